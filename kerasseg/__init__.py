@@ -1,0 +1,71 @@
+"""From a folder of annotated medical images to a verified int8 segmentation model.
+
+Names load on first use, so importing the package imports neither Keras nor TensorFlow.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kerasseg import layers as layers
+    from kerasseg import losses as losses
+    from kerasseg import metrics as metrics
+    from kerasseg import models as models
+    from kerasseg.data.augmentation import Augmentation as Augmentation
+    from kerasseg.data.dataset import Dataset as Dataset
+    from kerasseg.data.dataset import load_dataset as load_dataset
+    from kerasseg.data.splits import Split as Split
+    from kerasseg.data.splits import random_split as random_split
+    from kerasseg.errors import DataError as DataError
+    from kerasseg.errors import KerassegError as KerassegError
+    from kerasseg.errors import ModelError as ModelError
+    from kerasseg.errors import SettingError as SettingError
+    from kerasseg.runtime.segmenter import Segmenter as Segmenter
+    from kerasseg.saving import load_model as load_model
+    from kerasseg.training.batches import Batches as Batches
+    from kerasseg.training.recipe import Recipe as Recipe
+    from kerasseg.training.schedules import cosine_schedule as cosine_schedule
+    from kerasseg.workflows.benchmark import benchmark as benchmark
+    from kerasseg.workflows.evaluate import evaluate as evaluate
+    from kerasseg.workflows.export import export as export
+    from kerasseg.workflows.fit import fit as fit
+    from kerasseg.workflows.predict import predict as predict
+    from kerasseg.workflows.report import report as report
+
+__version__ = "0.1.0"
+
+_SUBMODULES = ("layers", "losses", "metrics", "models")
+_HOMES = {
+    "Augmentation": "data.augmentation",
+    "Batches": "training.batches",
+    "DataError": "errors",
+    "Dataset": "data.dataset",
+    "KerassegError": "errors",
+    "ModelError": "errors",
+    "Recipe": "training.recipe",
+    "Segmenter": "runtime.segmenter",
+    "SettingError": "errors",
+    "Split": "data.splits",
+    "benchmark": "workflows.benchmark",
+    "cosine_schedule": "training.schedules",
+    "evaluate": "workflows.evaluate",
+    "export": "workflows.export",
+    "fit": "workflows.fit",
+    "load_dataset": "data.dataset",
+    "load_model": "saving",
+    "predict": "workflows.predict",
+    "random_split": "data.splits",
+    "report": "workflows.report",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"kerasseg.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"kerasseg.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'kerasseg' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*_SUBMODULES, *_HOMES]

@@ -1,0 +1,1 @@
+"""Keras to TFLite. It needs the TensorFlow backend, so it runs in a child process."""

@@ -1,0 +1,1 @@
+"""Folders to samples, splits and augmentation. No Keras."""

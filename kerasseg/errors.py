@@ -1,0 +1,17 @@
+"""The errors that a user can cause. The command line prints them without a traceback."""
+
+
+class KerassegError(Exception):
+    """Base of every error that kerasseg raises on purpose."""
+
+
+class DataError(KerassegError):
+    """An image, a mask or a folder of them cannot be used."""
+
+
+class ModelError(KerassegError):
+    """A model cannot be read, trained or converted."""
+
+
+class SettingError(KerassegError, ValueError):
+    """An argument, a recipe or an installation does not suit the job."""

@@ -1,0 +1,1 @@
+"""Masks to scores and their intervals. No Keras."""

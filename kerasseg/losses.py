@@ -1,0 +1,91 @@
+"""Losses on logits. Masks hold class ids; pixels equal to `ignore` count nowhere.
+
+One logit means two classes through a sigmoid, and more mean a softmax. Each loss is computed
+for each image and then averaged over the batch.
+"""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from kerasseg.data.masks import IGNORE
+from kerasseg.errors import SettingError
+from kerasseg.targets import foreground_targets, per_image_sum
+
+__all__ = ["Crossentropy", "Dice", "DiceCrossentropy"]
+
+_SMOOTHING = 1e-6
+
+
+def _dice(targets: Any, weights: Any, logits: Any) -> Any:
+    binary = logits.shape[-1] == 1
+    probabilities = (ops.sigmoid(logits) if binary else ops.softmax(logits)[..., 1:]) * weights
+    overlap = per_image_sum(probabilities * targets)
+    total = per_image_sum(probabilities + targets * weights)
+    return 1 - ops.mean((2 * overlap + _SMOOTHING) / (total + _SMOOTHING), axis=-1)
+
+
+def _crossentropy(targets: Any, weights: Any, logits: Any) -> Any:
+    if logits.shape[-1] == 1:
+        losses = ops.softplus(logits) - logits * targets
+    else:
+        background = 1 - ops.sum(targets, axis=-1, keepdims=True)
+        one_hot = ops.concatenate([background, targets], axis=-1)
+        losses = -ops.sum(one_hot * ops.log_softmax(logits), axis=-1, keepdims=True)
+    return (per_image_sum(losses * weights) / ops.maximum(per_image_sum(weights), 1))[:, 0]
+
+
+class _MaskLoss(keras.losses.Loss):
+    def __init__(self, ignore: int | None = IGNORE, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.ignore = ignore
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "ignore": self.ignore}
+
+
+@keras.saving.register_keras_serializable(package="kerasseg.losses")
+class Dice(_MaskLoss):
+    """One minus the soft Dice of each image, averaged over its foreground classes."""
+
+    def call(self, y_true: Any, y_pred: Any) -> Any:
+        return _dice(*foreground_targets(y_true, y_pred, self.ignore), y_pred)
+
+
+@keras.saving.register_keras_serializable(package="kerasseg.losses")
+class Crossentropy(_MaskLoss):
+    """Cross-entropy, averaged over each image's labelled pixels."""
+
+    def call(self, y_true: Any, y_pred: Any) -> Any:
+        return _crossentropy(*foreground_targets(y_true, y_pred, self.ignore), y_pred)
+
+
+@keras.saving.register_keras_serializable(package="kerasseg.losses")
+class DiceCrossentropy(_MaskLoss):
+    """The weighted sum of `Dice` and `Crossentropy`. The defaults are the BiSe-UNet paper's."""
+
+    def __init__(
+        self, dice_weight: float = 0.5, crossentropy_weight: float = 0.5, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        if min(dice_weight, crossentropy_weight) < 0 or dice_weight + crossentropy_weight == 0:
+            raise SettingError(
+                "The weights must not be negative, nor both zero. Received: "
+                f"dice_weight={dice_weight}, crossentropy_weight={crossentropy_weight}"
+            )
+        self.dice_weight = dice_weight
+        self.crossentropy_weight = crossentropy_weight
+
+    def call(self, y_true: Any, y_pred: Any) -> Any:
+        targets, weights = foreground_targets(y_true, y_pred, self.ignore)
+        dice = _dice(targets, weights, y_pred)
+        crossentropy = _crossentropy(targets, weights, y_pred)
+        return self.dice_weight * dice + self.crossentropy_weight * crossentropy
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "dice_weight": self.dice_weight,
+            "crossentropy_weight": self.crossentropy_weight,
+        }

@@ -1,0 +1,59 @@
+"""What a model file says about itself.
+
+A `.keras` file is a zip archive and a `.tflite` file may end in one, so both carry the same entry.
+"""
+
+import json
+import zipfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from kerasseg.data.masks import MaskEncoding
+from kerasseg.errors import ModelError
+from kerasseg.resizing import DEFAULT_RESIZE
+
+FORMAT_VERSION = 1
+_ENTRY = "kerasseg.json"
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """Class names with the background first, how masks stored them, and the resize method."""
+
+    classes: tuple[str, ...]
+    mask_encoding: MaskEncoding
+    resize: str = DEFAULT_RESIZE
+
+
+def check_format(version: int, path: Path) -> None:
+    """Refuse a file that a later release wrote."""
+    if version > FORMAT_VERSION:
+        raise ModelError(
+            f"{path} has format version {version}, and this kerasseg reads up to "
+            f"{FORMAT_VERSION}. Upgrade kerasseg."
+        )
+
+
+def attach_metadata(path: Path, metadata: Metadata) -> None:
+    content = json.dumps({"format_version": FORMAT_VERSION, **asdict(metadata)})
+    with zipfile.ZipFile(path, "a") as archive:
+        # A bare ZipInfo has a fixed date, so equal models give equal files.
+        archive.writestr(zipfile.ZipInfo(_ENTRY), content)
+
+
+def read_metadata(path: Path) -> Metadata | None:
+    """Read a model file's metadata, or None if kerasseg did not write the file."""
+    if not path.is_file():
+        raise ModelError(f"{path}: no such model file.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            content = json.loads(archive.read(_ENTRY))
+    except (zipfile.BadZipFile, KeyError):
+        return None
+    check_format(content["format_version"], path)
+    encoding = content["mask_encoding"]
+    return Metadata(
+        tuple(content["classes"]),
+        MaskEncoding(**{**encoding, "values": tuple(encoding["values"])}),
+        content["resize"],
+    )

@@ -1,0 +1,5 @@
+"""Segmentation networks as plain functional models: RGB in 0..255 to logits."""
+
+from kerasseg.models.bise_unet import BiSeUNet
+
+__all__ = ["BiSeUNet"]

@@ -1,0 +1,61 @@
+"""The pieces that every architecture shares, as functions of symbolic tensors."""
+
+from collections.abc import Sequence
+
+import keras
+
+from kerasseg.data.masks import IGNORE
+from kerasseg.errors import SettingError
+from kerasseg.layers import stock
+
+Tensor = keras.KerasTensor
+Shape = Sequence[int | None]
+
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
+
+
+def image_input(input_shape: Shape, multiple: int) -> Tensor:
+    """Make the input of a network that halves its maps down to 1/`multiple`."""
+    if len(input_shape) != 3 or input_shape[2] != 3:
+        raise SettingError(
+            f"input_shape must be (height, width, 3); grey images are read as RGB. "
+            f"Received: {tuple(input_shape)}"
+        )
+    for side in input_shape[:2]:
+        if side is not None and (side < multiple or side % multiple):
+            lower = max(multiple, side // multiple * multiple)
+            raise SettingError(
+                f"This network's height and width must be multiples of {multiple}, such as "
+                f"{lower} or {lower + multiple}. Received: {input_shape[0]}x{input_shape[1]}"
+            )
+    return keras.Input(tuple(input_shape), name="image")
+
+
+def normalise(images: Tensor) -> Tensor:
+    """Standardise RGB in 0..255 by ImageNet's statistics."""
+    return keras.layers.Normalization(
+        mean=[255 * mean for mean in IMAGENET_MEAN],
+        variance=[(255 * deviation) ** 2 for deviation in IMAGENET_DEVIATION],
+        name="normalise",
+    )(images)
+
+
+def conv_bn_relu(x: Tensor, filters: int, kernel_size: int, name: str, strides: int = 1) -> Tensor:
+    x = stock.convolution(filters, kernel_size, f"{name}_conv", strides=strides)(x)
+    return keras.layers.ReLU(name=f"{name}_relu")(stock.batch_norm(f"{name}_norm")(x))
+
+
+def upsample(x: Tensor, name: str, factor: int = 2, dtype: str | None = None) -> Tensor:
+    return keras.layers.UpSampling2D(factor, interpolation="bilinear", name=name, dtype=dtype)(x)
+
+
+def classify(x: Tensor, num_classes: int, name: str = "classify") -> Tensor:
+    """Project to float32 logits: one for two classes, otherwise one for each."""
+    if not isinstance(num_classes, int) or not 2 <= num_classes <= IGNORE:
+        raise SettingError(
+            f"num_classes counts the background, so it must be from 2 to {IGNORE}. "
+            f"Received: {num_classes!r}"
+        )
+    channels = 1 if num_classes == 2 else num_classes
+    return stock.convolution(channels, 1, name, use_bias=True, dtype="float32")(x)

@@ -1,0 +1,1 @@
+"""Results to tables, pictures and HTML. No Keras."""

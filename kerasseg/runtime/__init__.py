@@ -1,0 +1,1 @@
+"""Model files to masks and timings. No Keras."""

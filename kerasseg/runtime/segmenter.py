@@ -1,0 +1,95 @@
+"""Frames to masks."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from kerasseg.errors import DataError, ModelError, SettingError
+from kerasseg.files import PathLike
+from kerasseg.metadata import Metadata, read_metadata
+from kerasseg.resizing import DEFAULT_RESIZE, Size, logits_to_mask, resize_image
+from kerasseg.runtime.interpreter import TFLiteModel
+
+
+class Segmenter:
+    """Segment frames of any size. Threads may share one.
+
+    Args:
+        model: A `.tflite` file from kerasseg, a Keras model, or any callable from float32
+            (1, H, W, 3) RGB in 0..255 to (1, h, w, C) logits.
+        threads: For a `.tflite` file. The default is all cores.
+        size: (H, W), for a callable that has no `input_shape`.
+
+    Attributes:
+        size: The network's input (height, width).
+        metadata: What the model's file holds, or None for a model that has no file.
+    """
+
+    def __init__(
+        self,
+        model: PathLike | Callable[[np.ndarray], Any],
+        threads: int | None = None,
+        *,
+        size: Size | None = None,
+    ) -> None:
+        self.metadata: Metadata | None
+        self._network: Callable[[np.ndarray], Any]
+        if isinstance(model, str | os.PathLike):
+            self.metadata = _tflite_metadata(Path(model))
+            model = self._network = TFLiteModel(Path(model), threads)
+        else:
+            self.metadata = getattr(model, "kerasseg_metadata", None)
+            predict = getattr(model, "predict_on_batch", model)
+            self._network = lambda batch: predict(batch.astype(np.float32))
+        sides = tuple(size or getattr(model, "input_shape", ())[1:3])
+        if len(sides) != 2 or None in sides:
+            raise SettingError("This model has no fixed input size. Pass size=(height, width).")
+        self.size: Size = (sides[0], sides[1])
+        self._resize = self.metadata.resize if self.metadata else DEFAULT_RESIZE
+
+    @property
+    def classes(self) -> tuple[str, ...] | None:
+        """The class names, background first, if the model has them."""
+        return self.metadata.classes if self.metadata else None
+
+    def __call__(self, frame: np.ndarray) -> np.ndarray:
+        """Map a uint8 (H, W, 3) RGB, RGBA or (H, W) grey frame to uint8 (H, W) class ids."""
+        frame = _as_rgb(frame)
+        return logits_to_mask(self.logits(frame), frame.shape[:2])
+
+    def logits(self, frame: np.ndarray) -> np.ndarray:
+        """Return a frame's float32 (h, w, C) logits, at the size of the network's output."""
+        image = resize_image(_as_rgb(frame), self.size, self._resize)
+        logits: np.ndarray = np.asarray(self._network(image[np.newaxis]), np.float32)[0]
+        return logits
+
+
+def _tflite_metadata(path: Path) -> Metadata:
+    if path.suffix == ".keras":
+        raise ModelError(f"{path} needs Keras. Use Segmenter(kerasseg.load_model(path)).")
+    metadata = read_metadata(path)
+    if metadata is None:
+        raise ModelError(
+            f"{path} has no kerasseg metadata, so what it expects is unknown. It is cut short, "
+            "or it did not come from `kerasseg export`."
+        )
+    return metadata
+
+
+def _as_rgb(frame: np.ndarray) -> np.ndarray:
+    frame = np.asarray(frame)
+    if frame.dtype == np.uint8 and frame.size:
+        if frame.shape[2:] == (3,):
+            return frame
+        if frame.shape[2:] == (4,):
+            return cv2.cvtColor(frame, cv2.COLOR_RGBA2RGB)
+        if frame.ndim == 2 or frame.shape[2:] == (1,):
+            return cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB)
+    raise DataError(
+        "A frame must be uint8 (height, width, 3) RGB in 0..255. "
+        f"Received: {frame.dtype} {frame.shape}"
+    )

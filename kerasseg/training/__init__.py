@@ -1,0 +1,1 @@
+"""Recipes and the loop that runs them, on any Keras backend."""

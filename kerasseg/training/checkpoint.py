@@ -1,0 +1,41 @@
+"""The state that training resumes from, in one file."""
+
+import json
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from kerasseg.errors import ModelError
+from kerasseg.files import written_whole
+from kerasseg.training.history import History
+
+
+def _variables(model: keras.Model) -> list[keras.Variable]:
+    # Unlike `weights`, this holds the state of dropout's generators too.
+    return [
+        *model.trainable_variables,
+        *model.non_trainable_variables,
+        *model.optimizer.variables,
+    ]
+
+
+def save_checkpoint(path: Path, model: keras.Model, history: History) -> None:
+    arrays = [keras.ops.convert_to_numpy(variable) for variable in _variables(model)]
+    with written_whole(path) as draft:
+        np.savez(draft, *arrays, history=json.dumps(history))
+
+
+def restore_checkpoint(path: Path, model: keras.Model) -> History:
+    """Load the weights and optimizer of a compiled model, and return the epochs so far."""
+    if not model.optimizer.built:
+        model.optimizer.build(model.trainable_variables)
+    variables = _variables(model)
+    with np.load(path) as saved:
+        arrays = [saved[f"arr_{index}"] for index in range(len(saved.files) - 1)]
+        history: History = json.loads(saved["history"].item())
+    if [array.shape for array in arrays] != [tuple(variable.shape) for variable in variables]:
+        raise ModelError(f"{path} was saved from another model or optimizer than the recipe's.")
+    for variable, array in zip(variables, arrays, strict=True):
+        variable.assign(array)
+    return history

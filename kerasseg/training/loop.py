@@ -1,0 +1,93 @@
+"""Run a recipe through `model.fit`, keeping the best model and a checkpoint to resume from."""
+
+import math
+import statistics
+import time
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from kerasseg import graph, metrics
+from kerasseg.errors import ModelError
+from kerasseg.metadata import Metadata
+from kerasseg.progress import duration, say
+from kerasseg.saving import float32_copy, save_model
+from kerasseg.training.batches import Batches
+from kerasseg.training.checkpoint import restore_checkpoint, save_checkpoint
+from kerasseg.training.fused_norm import fused_batch_norm
+from kerasseg.training.history import History, best_epoch, is_finished
+from kerasseg.training.recipe import Recipe
+
+
+def train(recipe: Recipe, *, best: Path, checkpoint: Path, seed: int) -> History:
+    """Train from `checkpoint` if it exists, and leave the best model by validation Dice at `best`."""
+    model, size = recipe.model, graph.input_size(recipe.model)
+    model.compile(recipe.optimizer, recipe.loss, metrics=[metrics.Dice()])
+    history = restore_checkpoint(checkpoint, model) if checkpoint.exists() else []
+    if is_finished(history, recipe.epochs, recipe.patience):
+        return history
+    if history:
+        say(f"Resuming after epoch {len(history)}.")
+    batches = Batches(
+        recipe.split.train,
+        size,
+        recipe.batch_size,
+        shuffle=True,
+        augmentation=recipe.augmentation,
+        resize=recipe.resize,
+        seed=seed,
+    )
+    keeper = _Keeper(recipe, history, best, checkpoint)
+    with fused_batch_norm(model):
+        model.fit(
+            batches.stream(len(history)),
+            steps_per_epoch=len(batches),
+            validation_data=Batches(recipe.split.val, size, recipe.batch_size, resize=recipe.resize),
+            initial_epoch=len(history),
+            epochs=recipe.epochs,
+            callbacks=[*recipe.callbacks, keeper],
+            shuffle=False,
+            verbose=0,
+        )
+    return history
+
+
+class _Keeper(keras.callbacks.Callback):
+    """After each epoch: record it, save, print the time left, and stop when patience runs out."""
+
+    def __init__(self, recipe: Recipe, history: History, best: Path, checkpoint: Path) -> None:
+        super().__init__()
+        self.recipe, self.history, self.best, self.checkpoint = recipe, history, best, checkpoint
+        self.copy = float32_copy(recipe.model)
+        data = recipe.split.train
+        self.metadata = Metadata(data.classes, data.encoding, recipe.resize)
+        self.clock = time.monotonic()
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if not math.isfinite(logs["loss"]):
+            raise ModelError(
+                f"The loss became {logs['loss']} in epoch {epoch + 1}. Lower the learning rate."
+            )
+        now = time.monotonic()
+        scores = {name: float(value) for name, value in logs.items()}
+        self.history.append({**scores, "seconds": now - self.clock})
+        self.clock = now
+        # The model goes first: if the checkpoint is then lost, the epoch only runs again.
+        if best_epoch(self.history) == epoch:
+            self.copy.set_weights(self.recipe.model.get_weights())
+            save_model(self.copy, self.best, self.metadata)
+        save_checkpoint(self.checkpoint, self.model, self.history)
+        say(self._progress())
+        if is_finished(self.history, self.recipe.epochs, self.recipe.patience):
+            self.model.stop_training = True
+
+    def _progress(self) -> str:
+        done, last, best = len(self.history), self.history[-1], best_epoch(self.history)
+        pace = statistics.median_low(epoch["seconds"] for epoch in self.history[-5:])
+        return (
+            f"Epoch {done}/{self.recipe.epochs}  loss {last['loss']:.4f}  "
+            f"val Dice {last['val_dice']:.4f}  "
+            f"best {self.history[best]['val_dice']:.4f} (epoch {best + 1})  "
+            f"{duration(last['seconds'])}, {duration(pace * (self.recipe.epochs - done))} left"
+        )

@@ -1,0 +1,89 @@
+"""Start Keras on a chosen backend, quietly and with the settings that train fastest."""
+
+import ctypes
+import os
+import platform
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+from kerasseg.errors import SettingError
+from kerasseg.progress import native_logs_hidden
+
+BACKENDS = ("tensorflow", "jax", "torch")
+PRECISIONS = {"float32": "float32", "bfloat16": "mixed_bfloat16"}
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+def require(extra: str, *modules: str) -> None:
+    """Raise SettingError with the line that installs `extra` if one of its modules is missing."""
+    for module in modules:
+        if find_spec(module) is None:
+            raise SettingError(
+                f"This needs {module}, which is not installed. In the kerasseg folder, run: "
+                f'pip install ".[{extra}]"'
+            )
+
+
+def start_keras(backend: str | None = None) -> str:
+    """Import Keras and return its backend. None leaves the choice to Keras's own settings."""
+    require("train", "keras", "tensorflow")
+    if backend is not None:
+        if backend not in BACKENDS:
+            raise SettingError(f"The backend must be one of {', '.join(BACKENDS)}, not {backend}.")
+        require(f"train,{backend}", backend)
+        if "keras" not in sys.modules:
+            os.environ["KERAS_BACKEND"] = backend
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    with native_logs_hidden():
+        import keras
+
+        keras.ops.zeros(1)
+    running: str = keras.backend.backend()
+    if backend not in (None, running):
+        raise SettingError(
+            f"Keras is already running on {running}, and cannot change to {backend}. "
+            f"Set KERAS_BACKEND={backend} before it is imported."
+        )
+    return running
+
+
+def choose_precision(precision: str | None, backend: str) -> str:
+    """Resolve None to bfloat16 on a CPU that has instructions for it, and otherwise to float32."""
+    if precision is not None:
+        if precision not in PRECISIONS:
+            raise SettingError(f"The precision must be float32 or bfloat16, not {precision}.")
+        return precision
+    import keras
+
+    if backend == "jax" or platform.system() != "Linux":
+        return "float32"
+    if backend == "torch":
+        on_gpu = keras.ops.zeros(1).device.type != "cpu"
+    else:
+        on_gpu = "CPU" not in keras.ops.zeros(1).device
+    with open("/proc/cpuinfo") as cpu:
+        return "bfloat16" if not on_gpu and "avx512_bf16" in cpu.read() else "float32"
+
+
+@contextmanager
+def precision_scope(precision: str) -> Iterator[None]:
+    """Build layers at `precision` inside the block."""
+    import keras
+
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(PRECISIONS[precision])
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(before)
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each large tensor to the kernel, only to fault it in again."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

@@ -1,0 +1,146 @@
+"""A Keras model to checked FP32 and int8 TFLite files."""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from kerasseg.conversion.verify import Check
+from kerasseg.data.dataset import Dataset
+from kerasseg.data.splits import Split
+from kerasseg.errors import ModelError, SettingError
+from kerasseg.files import PathLike
+from kerasseg.metadata import Metadata, read_metadata
+from kerasseg.progress import say
+from kerasseg.workflows import export_job
+from kerasseg.workflows.backend import require
+from kerasseg.workflows.model_data import load_for, split_for
+from kerasseg.workflows.model_files import is_keras
+from kerasseg.workflows.run_folder import PRECISIONS, DataSource, RunFolder, tflite_path
+
+CALIBRATION_IMAGES = 100
+CHECK_IMAGES = 16
+
+
+@dataclass(frozen=True)
+class ExportedFile:
+    path: str
+    bytes: int
+    check: Check
+
+
+@dataclass(frozen=True)
+class Export:
+    fp32: ExportedFile
+    int8: ExportedFile
+    calibration_images: int
+    check_images: int
+
+
+def export(
+    model: PathLike,
+    data: PathLike | None = None,
+    *,
+    out: PathLike | None = None,
+    images: PathLike | None = None,
+    masks: PathLike | None = None,
+    classes: Sequence[str] | None = None,
+    ignore: int | None = None,
+) -> Export:
+    """Write `NAME_fp32.tflite` and `NAME_int8.tflite`, each checked against the Keras model.
+
+    Args:
+        model: A run folder, or a `.keras` file of a model from RGB in 0..255 to logits.
+        data: Its training split calibrates int8, and its validation split checks both files.
+            The default is the run's data.
+        out: The folder to write to. The default is the model's.
+        images, masks, classes, ignore: See `load_dataset`.
+    """
+    require("train", "keras", "tensorflow")
+    path = RunFolder.open(Path(model)).model if Path(model).is_dir() else Path(model)
+    if not is_keras(path):
+        raise ModelError(f"{path} is already exported. Name a run folder or a .keras file.")
+    folder = path.parent if out is None else Path(out)
+    if RunFolder(folder).has("run") and not folder.samefile(path.parent):
+        raise SettingError(f"{folder} holds another run. Name another folder with --out.")
+    given = DataSource.given(data, images, masks, classes, ignore)
+    run = RunFolder.around(path)
+    if data is not None:
+        source = DataSource(**given)
+    elif run is not None:
+        source = replace(run.settings().data, **given)
+    else:
+        raise SettingError("int8 is calibrated on training images. Name their folder with --data.")
+    result = export_split(path, split_for(path, load_for(path, source)), folder)
+    if run is not None and run.report.exists() and folder.samefile(run.path):
+        say(f"To bring the report up to date, run: kerasseg report {run.path}")
+    return result
+
+
+def export_split(model: Path, split: Split, folder: Path) -> Export:
+    metadata = read_metadata(model)
+    if metadata is None:
+        say(f"{model} has no kerasseg metadata. It is taken to expect RGB in 0..255.")
+        metadata = Metadata(split.train.classes, split.train.encoding)
+    job = export_job.Job(
+        model,
+        {precision: tflite_path(folder, model.stem, precision) for precision in PRECISIONS},
+        metadata,
+        _spread(split.train, CALIBRATION_IMAGES),
+        _spread(split.val, CHECK_IMAGES),
+    )
+    say(f"Exporting, with int8 calibrated on {len(job.calibration)} training images.")
+    checks = _run_in_child(job)
+    files = {
+        precision: ExportedFile(str(path), path.stat().st_size, checks[precision])
+        for precision, path in job.targets.items()
+    }
+    result = Export(files["fp32"], files["int8"], len(job.calibration), len(job.checking))
+    if (run := RunFolder.around(model)) is not None and folder.samefile(run.path):
+        run.write("export", asdict(result))
+    return result
+
+
+def _spread(data: Dataset, most: int) -> Dataset:
+    """Take samples evenly from first to last, since neighbours by name are often alike."""
+    chosen = np.linspace(0, len(data) - 1, min(most, len(data))).round().astype(int)
+    return data.select(data[index].name for index in chosen)
+
+
+def _run_in_child(job: export_job.Job) -> dict[str, Check]:
+    """The converter needs the TensorFlow backend, logs freely, and can abort its process."""
+    environment = {
+        **os.environ,
+        "KERAS_BACKEND": "tensorflow",
+        "CUDA_VISIBLE_DEVICES": "",
+        "PYTHONPATH": os.pathsep.join(sys.path),
+    }
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / export_job.JOB).write_bytes(pickle.dumps(job))
+        child = subprocess.run(
+            [sys.executable, "-P", "-m", export_job.__name__, name],
+            env=environment,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+        if not (folder / export_job.RESULT).exists():
+            said = child.stderr.rpartition("Traceback (most recent call last):\n")[2].splitlines()
+            cause = " ".join(line for line in said if line[:1].strip())[-1500:]
+            raise ModelError(
+                f"The TFLite converter failed on {job.model} (status {child.returncode}): {cause}"
+            )
+        result: dict[str, Check] | Exception = pickle.loads(
+            (folder / export_job.RESULT).read_bytes()
+        )
+    if isinstance(result, Exception):
+        raise result
+    return result

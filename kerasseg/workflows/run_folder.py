@@ -1,0 +1,142 @@
+"""The folder that holds one run: its settings, models and results."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+from kerasseg.data.dataset import Dataset, load_dataset
+from kerasseg.errors import SettingError
+from kerasseg.files import PathLike, read_json, write_json
+from kerasseg.metadata import FORMAT_VERSION, check_format
+
+PRECISIONS = ("fp32", "int8")
+RESULTS = ("split", "history", "export", "scores", "samples", "benchmark", "run")
+_PACKAGES = (
+    "kerasseg",
+    "keras",
+    "tensorflow",
+    "jax",
+    "torch",
+    "ai-edge-litert",
+    "numpy",
+    "pillow",
+    "opencv-python-headless",
+)
+
+
+@dataclass(frozen=True)
+class DataSource:
+    """The arguments of `load_dataset`."""
+
+    root: str
+    images: str | None = None
+    masks: str | None = None
+    classes: list[str] | None = None
+    ignore: int | None = None
+
+    @staticmethod
+    def given(
+        root: PathLike | None,
+        images: PathLike | None,
+        masks: PathLike | None,
+        classes: Sequence[str] | None,
+        ignore: int | None,
+    ) -> dict[str, Any]:
+        """Return the fields that are not None, in a form that holds from any working folder."""
+        folder = None if root is None else Path(root).expanduser().resolve()
+
+        def anchored(named: PathLike | None) -> str | None:
+            if named is None or (folder and (folder / named).is_dir()) or not Path(named).is_dir():
+                return named if named is None else str(named)
+            return str(Path(named).resolve())
+
+        values = {
+            "root": folder and str(folder),
+            "images": anchored(images),
+            "masks": anchored(masks),
+            "classes": classes if classes is None or isinstance(classes, str) else list(classes),
+            "ignore": ignore,
+        }
+        return {name: value for name, value in values.items() if value is not None}
+
+    def load(self) -> Dataset:
+        return load_dataset(**asdict(self))
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """All that is needed to repeat or resume a run.
+
+    `settings` holds what `--set` changed, and `arguments` every argument of the recipe, as text.
+    """
+
+    recipe: str
+    settings: dict[str, str]
+    arguments: dict[str, str]
+    data: DataSource
+    data_sha256: str
+    backend: str
+    precision: str
+    seed: int
+    versions: dict[str, str]
+
+
+def package_versions() -> dict[str, str]:
+    return {name: found.version for name in _PACKAGES for found in distributions(name=name)}
+
+
+def tflite_path(folder: Path, stem: str, precision: str) -> Path:
+    return folder / f"{stem}_{precision}.tflite"
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.recipe = path / "recipe.py"
+        self.model = path / "model.keras"
+        self.checkpoint = path / "checkpoint.npz"
+        self.report = path / "report.html"
+
+    @classmethod
+    def open(cls, path: Path) -> "RunFolder":
+        run = cls(path)
+        if not run.has("run"):
+            raise SettingError(f"{path} is not a run folder: it has no run.json.")
+        return run
+
+    @classmethod
+    def around(cls, model: Path) -> "RunFolder | None":
+        """Return the run that made a model file, if the file is still in its folder."""
+        run = cls(model.parent)
+        return run if run.has("run") and model in run.models().values() else None
+
+    def models(self) -> dict[str, Path]:
+        files = {name: tflite_path(self.path, self.model.stem, name) for name in PRECISIONS}
+        return {"keras": self.model, **files}
+
+    def files(self) -> list[Path]:
+        """List the files here that have one of the names that a run writes."""
+        results = map(self._json, RESULTS)
+        owned = [*self.models().values(), self.checkpoint, self.recipe, self.report, *results]
+        return [path for path in owned if path.exists()]
+
+    def has(self, name: str) -> bool:
+        return self._json(name).is_file()
+
+    def read(self, name: str) -> dict[str, Any]:
+        content: dict[str, Any] = read_json(self._json(name))
+        check_format(content.pop("format_version"), self._json(name))
+        return content
+
+    def write(self, name: str, content: dict[str, Any]) -> None:
+        write_json(self._json(name), {"format_version": FORMAT_VERSION, **content})
+
+    def settings(self) -> RunSettings:
+        content = self.read("run")
+        values = {field.name: content[field.name] for field in fields(RunSettings)}
+        return RunSettings(**{**values, "data": DataSource(**content["data"])})
+
+    def _json(self, name: str) -> Path:
+        return self.path / f"{name}.json"

@@ -1,0 +1,62 @@
+"""BiSe-UNet (Hossain and Brattain) on Kvasir-SEG, from scratch.
+
+    kerasseg fit recipes/bisenet_kvasir.py --data kvasir-seg --classes background,polyp
+
+The network, the 70/15/15 split, the loss, the batch size and the input size are the paper's.
+The departures:
+
+- The rate warms up to 2e-3 and falls along a cosine, with weight decay, and the run is not cut
+  short. `--set patience=10` stops early, as the authors' follow-up code does.
+- Besides the paper's flips, quarter turns, brightness and contrast, images are rotated, zoomed,
+  stretched, shifted and tinted. `--set paper_augmentation=true` turns that off.
+- Images take kerasseg's fast resize. `--set resize=area` is the authors'.
+- The JPEG masks are cut at 127, not 0, which would count compression specks as polyp.
+"""
+
+import keras
+
+import kerasseg
+
+
+def recipe(
+    data: kerasseg.Dataset,
+    *,
+    epochs: int = 140,
+    size: int = 256,
+    batch_size: int = 8,
+    learning_rate: float = 2e-3,
+    weight_decay: float = 0.05,
+    patience: int | None = None,
+    paper_augmentation: bool = False,
+    resize: str = "supersample",
+    spatial_path: bool = True,
+    separable_encoder: bool = False,
+    separable_decoder: bool = True,
+) -> kerasseg.Recipe:
+    split = kerasseg.random_split(data, val=0.15, test=0.15, seed=42)
+    model = kerasseg.models.BiSeUNet(
+        input_shape=(size, size, 3),
+        num_classes=len(data.classes),
+        spatial_path=spatial_path,
+        separable_encoder=separable_encoder,
+        separable_decoder=separable_decoder,
+    )
+    rate = kerasseg.cosine_schedule(
+        learning_rate, split.train, epochs=epochs, batch_size=batch_size
+    )
+    optimizer = keras.optimizers.AdamW(rate, weight_decay=weight_decay, epsilon=1e-8)
+    optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
+    stronger = kerasseg.Augmentation(
+        rotation=45, zoom=1.35, stretch=1.25, shift=0.12, outside=0, saturation=0.2, tint=0.06
+    )
+    return kerasseg.Recipe(
+        model=model,
+        optimizer=optimizer,
+        loss=kerasseg.losses.DiceCrossentropy(),
+        split=split,
+        augmentation=kerasseg.Augmentation() if paper_augmentation else stronger,
+        epochs=epochs,
+        batch_size=batch_size,
+        patience=patience,
+        resize=resize,
+    )
