@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
+import numpy as np
 
 from kerasseg.errors import ModelError
 from kerasseg.layers.composite import Composite
@@ -35,6 +36,12 @@ def producer(tensor: keras.KerasTensor) -> tuple[Any, list[keras.KerasTensor]]:
     return operation, operation._inbound_nodes[node_index].input_tensors
 
 
+def same_margins(conv: Any, sides: Any) -> np.ndarray:
+    """Return ((top, bottom), (left, right)): what "same" pads a map of (height, width) with."""
+    total = np.maximum(np.array(conv.kernel_size) - ((np.array(sides) - 1) % conv.strides + 1), 0)
+    return np.column_stack([total // 2, total - total // 2])
+
+
 def cut_last_resize(model: keras.Model) -> keras.Model:
     """Drop a final bilinear upsampling: the runtime resizes once, straight to the frame."""
     layer, inputs = producer(model.outputs[0])
@@ -47,7 +54,9 @@ def input_size(model: keras.Model) -> Size:
     """Return (height, width), or raise ModelError unless the model maps an image to logits."""
     inputs, outputs = getattr(model, "inputs", None), getattr(model, "outputs", None)
     if not inputs or not outputs or len(inputs) != 1 or len(outputs) != 1:
-        raise ModelError("The model must be a functional Keras model with one input and one output.")
+        raise ModelError(
+            "The model must be a functional Keras model with one input and one output."
+        )
     shape, logits = tuple(inputs[0].shape), tuple(outputs[0].shape)
     if len(shape) != 4 or None in shape[1:] or shape[3] != 3 or len(logits) != 4:
         raise ModelError(

@@ -16,7 +16,10 @@ from kerasseg.errors import KerassegError
 from kerasseg.progress import say
 
 app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 Model = Annotated[Path, Argument(help="A .tflite or .keras file.")]
 
@@ -78,7 +81,9 @@ def fit(
         ignore=ignore,
     )
     if json:
-        results = {name: run.read(name) for name in ("export", "scores", "benchmark") if run.has(name)}
+        results = {
+            name: run.read(name) for name in ("export", "scores", "benchmark") if run.has(name)
+        }
         print_json({"run": str(run.path), **results})
     elif stop_after == "report":
         comparison = compare(run.read("scores"), run.read("benchmark"))

@@ -6,12 +6,8 @@ import typer
 
 from kerasseg.errors import SettingError
 
-Images = Annotated[
-    str | None, typer.Option(metavar="DIR", help="The folder of images.")
-]
-Masks = Annotated[
-    str | None, typer.Option(metavar="DIR", help="The folder of masks.")
-]
+Images = Annotated[str | None, typer.Option(metavar="DIR", help="The folder of images.")]
+Masks = Annotated[str | None, typer.Option(metavar="DIR", help="The folder of masks.")]
 Classes = Annotated[
     str | None,
     typer.Option(
@@ -19,9 +15,7 @@ Classes = Annotated[
         help="A name for each mask value in rising order, such as background,polyp.",
     ),
 ]
-Ignore = Annotated[
-    int | None, typer.Option(help="The mask value of unlabelled pixels.")
-]
+Ignore = Annotated[int | None, typer.Option(help="The mask value of unlabelled pixels.")]
 Threads = Annotated[int | None, typer.Option(help="LiteRT's threads. The default is all cores.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
 

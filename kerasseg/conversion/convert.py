@@ -23,14 +23,15 @@ def to_fp32(model: keras.Model) -> bytes:
 
 def to_int8(model: keras.Model, calibration: np.ndarray) -> bytes:
     """Convert to a full-integer file, with ranges taken from uint8 (N, H, W, 3) images."""
+    # One full-scale value keeps the input's scale at 1 however dark the images are. Forcing the
+    # range with a fake-quant operator instead makes the converter mis-scale the first biases.
+    calibration = calibration.copy()
+    calibration[0, 0, 0, 0] = 255
     return _convert(model, calibration)
 
 
 def _convert(model: keras.Model, calibration: np.ndarray | None) -> bytes:
     def serve(image: Any) -> dict[str, Any]:
-        if calibration is not None:
-            # This fixes the input's range. Dark calibration images would shrink it.
-            image = tf.quantization.fake_quant_with_min_max_args(image, 0, 255)
         return {"logits": model(image, training=False)}
 
     archive = keras.export.ExportArchive()

@@ -106,9 +106,7 @@ def _scaling(layer: Any) -> tuple[np.ndarray, np.ndarray] | None:
 def _folded(conv: Any, source: _Affine, colour: np.ndarray) -> keras.KerasTensor:
     margins = np.array(source.margins)
     if conv.padding == "same":
-        sides = np.array(source.pixels.shape[1:3]) + margins.sum(axis=1)
-        total = np.maximum(np.array(conv.kernel_size) - ((sides - 1) % conv.strides + 1), 0)
-        margins += np.column_stack([total // 2, total - total // 2])
+        margins += graph.same_margins(conv, source.pixels.shape[1:3] + margins.sum(axis=1))
     x = source.pixels
     if margins.any():
         rows, columns = margins.tolist()

@@ -48,5 +48,7 @@ def random_split(data: Dataset, *, val: float = 0.15, test: float = 0.15, seed: 
     order = np.arange(len(data))
     np.random.default_rng(seed).shuffle(order)
     parts = np.split(order, [train_count, train_count + val_count])
-    names = {part: [data[i].name for i in chosen] for part, chosen in zip(PARTS, parts, strict=True)}
+    names = {
+        part: [data[i].name for i in chosen] for part, chosen in zip(PARTS, parts, strict=True)
+    }
     return Split.from_names(data, names)

@@ -115,7 +115,7 @@ def _is_smeared_binary(surveys: Sequence[MaskSurvey], values: list[int]) -> bool
     """Black and white with noise or soft edges: in-between values, but no region of them."""
     if not 255 - _NOISE <= values[-1] <= 255 or any(s.solid_greys or s.palette for s in surveys):
         return False
-    return any(s.lossy for s in surveys) or any(_NOISE < value for value in values[1:-1])
+    return any(s.lossy for s in surveys) or any(value > _NOISE for value in values[1:-1])
 
 
 def _ends_in_ignore(values: list[int]) -> bool:

@@ -45,7 +45,11 @@ def compare(scores: Mapping[str, Any], benchmark: Mapping[str, Any]) -> Comparis
     low, high = mean_interval([int8["dice"] - fp32["dice"] for fp32, int8 in pairs])
     change = models["int8"]["dice"] - models["fp32"]["dice"]
     speed = timings["fp32"]["median_ms"] / timings["int8"]["median_ms"]
-    pace = f"{speed:.1f} times as fast" if speed >= 1 else f"slower, taking {1 / speed:.1f} times as long"
+    pace = (
+        f"{speed:.1f} times as fast"
+        if speed >= 1
+        else f"slower, taking {1 / speed:.1f} times as long"
+    )
     verdict = [
         f"int8 scores Dice {models['int8']['dice']:.4f} on {len(models['int8']['images'])} test "
         f"images, a change of {change:+.4f} from FP32 (95% interval {low:+.4f} to {high:+.4f}).",

@@ -34,10 +34,14 @@ class TFLiteModel:
             raise ModelError(f"{path}: no such model file.")
         self.threads = threads or all_cores()
         try:
-            self._interpreter = Interpreter(model_content=path.read_bytes(), num_threads=self.threads)
+            self._interpreter = Interpreter(
+                model_content=path.read_bytes(), num_threads=self.threads
+            )
             self._interpreter.allocate_tensors()
         except (RuntimeError, ValueError) as error:
-            raise ModelError(f"{path} is not a .tflite file that LiteRT can run: {error}") from error
+            raise ModelError(
+                f"{path} is not a .tflite file that LiteRT can run: {error}"
+            ) from error
         self.input = self._interpreter.get_input_details()[0]
         self.output = self._interpreter.get_output_details()[0]
         self.input_shape = tuple(self.input["shape"].tolist())

@@ -20,7 +20,10 @@ def time_interleaved(calls: Sequence[Callable[[], object]], seconds: float) -> l
     for _ in range(_ROUNDS):
         for call, taken in zip(calls, times, strict=True):
             call()
-            wanted, end = len(taken) + _FEWEST_CALLS_A_ROUND, time.perf_counter() + seconds / _ROUNDS
+            wanted, end = (
+                len(taken) + _FEWEST_CALLS_A_ROUND,
+                time.perf_counter() + seconds / _ROUNDS,
+            )
             while (start := time.perf_counter()) < end or len(taken) < wanted:
                 call()
                 taken.append(1000 * (time.perf_counter() - start))

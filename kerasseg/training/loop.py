@@ -15,8 +15,8 @@ from kerasseg.progress import duration, say
 from kerasseg.saving import float32_copy, save_model
 from kerasseg.training.batches import Batches
 from kerasseg.training.checkpoint import restore_checkpoint, save_checkpoint
-from kerasseg.training.fused_norm import fused_batch_norm
 from kerasseg.training.history import History, best_epoch, is_finished
+from kerasseg.training.kernels import fast_kernels
 from kerasseg.training.recipe import Recipe
 
 
@@ -39,11 +39,13 @@ def train(recipe: Recipe, *, best: Path, checkpoint: Path, seed: int) -> History
         seed=seed,
     )
     keeper = _Keeper(recipe, history, best, checkpoint)
-    with fused_batch_norm(model):
+    with fast_kernels(model):
         model.fit(
             batches.stream(len(history)),
             steps_per_epoch=len(batches),
-            validation_data=Batches(recipe.split.val, size, recipe.batch_size, resize=recipe.resize),
+            validation_data=Batches(
+                recipe.split.val, size, recipe.batch_size, resize=recipe.resize
+            ),
             initial_epoch=len(history),
             epochs=recipe.epochs,
             callbacks=[*recipe.callbacks, keeper],

@@ -57,17 +57,11 @@ class Recipe:
             raise ModelError(f"The model's logits are {logits} but its input is {size}.")
         graph.check_classes(self.model, len(self.split.train.classes))
         if self.batch_size == 1 and any(
-            tuple(layer.input.shape[1:-1]) in ((), (1, 1)) for layer in batch_norms(self.model)
+            tuple(layer.input.shape[1:-1]) in ((), (1, 1))
+            for layer in graph.flatten(self.model).layers
+            if isinstance(layer, keras.layers.BatchNormalization)
         ):
             raise SettingError(
                 "This model normalises pooled features over the batch, so batch_size must be "
                 "at least 2."
             )
-
-
-def batch_norms(model: keras.Model) -> list[keras.layers.BatchNormalization]:
-    return [
-        layer
-        for layer in graph.flatten(model).layers
-        if type(layer) is keras.layers.BatchNormalization
-    ]

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 
 from kerasseg.errors import SettingError
 from kerasseg.progress import native_logs_hidden
@@ -58,14 +59,17 @@ def choose_precision(precision: str | None, backend: str) -> str:
         return precision
     import keras
 
-    if backend == "jax" or platform.system() != "Linux":
+    if backend == "jax" or not cpu_has_bfloat16():
         return "float32"
     if backend == "torch":
         on_gpu = keras.ops.zeros(1).device.type != "cpu"
     else:
         on_gpu = "CPU" not in keras.ops.zeros(1).device
-    with open("/proc/cpuinfo") as cpu:
-        return "bfloat16" if not on_gpu and "avx512_bf16" in cpu.read() else "float32"
+    return "float32" if on_gpu else "bfloat16"
+
+
+def cpu_has_bfloat16() -> bool:
+    return platform.system() == "Linux" and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
 
 
 @contextmanager

@@ -55,7 +55,9 @@ def benchmark(
         median, p90 = np.percentile(taken, [50, 90]).tolist()
         size = path.stat().st_size
         timings.append(
-            Timing(str(path), sha256(path), size, runtime, used, len(taken), median, p90, 1000 / median)
+            Timing(
+                str(path), sha256(path), size, runtime, used, len(taken), median, p90, 1000 / median
+            )
         )
     return Benchmark(device_name(), tuple(timings))
 

@@ -39,7 +39,10 @@ class Job:
         expected = model.predict(images.astype(np.float32), batch_size=1, verbose=0)
         prepared = convert.prepare(model)
         # Neither file appears until both have passed.
-        with written_whole(self.targets["fp32"]) as fp32, written_whole(self.targets["int8"]) as int8:
+        with (
+            written_whole(self.targets["fp32"]) as fp32,
+            written_whole(self.targets["int8"]) as int8,
+        ):
             fp32.write_bytes(convert.to_fp32(prepared))
             int8.write_bytes(convert.to_int8(prepared, self._images(self.calibration, size)))
             checks = {}

@@ -1,7 +1,7 @@
 """The whole job: train, export, evaluate, benchmark, report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 

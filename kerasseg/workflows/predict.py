@@ -56,7 +56,9 @@ def predict(
         except DataError as error:
             return error
         mask = segmenter(image)
-        picture = Image.fromarray(drawing.overlay(image, mask)) if overlay else drawing.mask_picture(mask)
+        picture = (
+            Image.fromarray(drawing.overlay(image, mask)) if overlay else drawing.mask_picture(mask)
+        )
         with written_whole(targets[path]) as draft:
             picture.save(draft, compress_level=1)
         return None

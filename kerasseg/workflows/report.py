@@ -32,7 +32,9 @@ def write_report(run: RunFolder, test: Dataset | None) -> Path:
     hashes = {name: sha256(path) for name, path in run.models().items()}
     if not run.has("scores") or run.read("scores")["sha256"] != hashes:
         _measure(run, test or run.settings().data.load().select(run.read("split")["test"]), hashes)
-    write_text(run.report, render(run.path.resolve().name, {name: run.read(name) for name in RESULTS}))
+    write_text(
+        run.report, render(run.path.resolve().name, {name: run.read(name) for name in RESULTS})
+    )
     return run.report
 
 

@@ -1,0 +1,65 @@
+import json
+import re
+
+import pytest
+from support import TINY_RECIPE, kerasseg_command
+
+
+def test_fit_prints_progress_without_noise_and_ends_with_the_report(finished_run):
+    folder, done = finished_run
+    assert done.stdout.splitlines()[-1] == str(folder / "report.html")
+    ours = ("40 images", "Training", "Epoch", "Exporting", "Scoring", "Timing")
+    assert [line for line in done.stderr.splitlines() if not line.startswith(ours)] == []
+    assert re.search(r"Epoch 3/12 .* val Dice 0\.\d+ .* left\n", done.stderr)
+
+
+def test_evaluate_prints_a_table_or_json(run, lesions):
+    arguments = ("evaluate", run / "model_int8.tflite", lesions)
+    scores = json.loads(kerasseg_command(*arguments, "--json").stdout)
+    assert kerasseg_command(*arguments).stdout.split()[5:7] == ["6", f"{scores['dice']:.4f}"]
+
+
+def test_benchmark_names_the_device_runtime_and_threads(run):
+    arguments = ("benchmark", *run.glob("*.tflite"), "--threads", "1", "--seconds", "0.05")
+    done = kerasseg_command(*arguments, "--json")
+    result = json.loads(done.stdout)
+    assert done.stderr == ""
+    assert [timing["threads"] for timing in result["timings"]] == [1, 1]
+    table = kerasseg_command(*arguments).stdout.splitlines()
+    assert table[0] == result["device"]
+    assert re.search(r"ms .* LiteRT [\d.]+, 1 thread$", table[2])
+
+
+def test_predict_fails_when_an_image_does(run, lesions, tmp_path):
+    model, out = run / "model_int8.tflite", tmp_path / "out"
+    done = kerasseg_command("predict", model, lesions / "images", "--out", out)
+    assert (done.returncode, len(list(out.iterdir()))) == (0, 40)
+    (tmp_path / "empty.png").touch()
+    done = kerasseg_command("predict", model, tmp_path / "empty.png", "--out", out)
+    assert done.returncode == 1
+    assert "empty.png cannot be read" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["fit", TINY_RECIPE, "--data", "nowhere"], "nowhere: no such folder"),
+        (["fit", TINY_RECIPE], "--data"),
+        (["fit", "nothing.py", "--data", "DATA"], "nothing.py is not a recipe file"),
+        (["fit", TINY_RECIPE, "--data", "DATA", "--set", "epochs"], "KEY=VALUE"),
+        (["fit", TINY_RECIPE, "--data", "DATA", "--set", "epoch=1"], "Did you mean 'epochs'?"),
+        (["fit", TINY_RECIPE, "--data", "DATA", "--backend", "mxnet"], "tensorflow, jax, torch"),
+        (["fit", TINY_RECIPE, "--resume"], "no run to resume"),
+        (["export", "."], "not a run folder"),
+        (["evaluate", "model.tflite", "DATA"], "model.tflite: no such model file"),
+        (["benchmark", TINY_RECIPE], "is not a model"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_leaves_nothing(arguments, cause, lesions, tmp_path):
+    done = kerasseg_command(*[lesions if a == "DATA" else a for a in arguments], cwd=tmp_path)
+    assert done.returncode == 1
+    *progress, message = done.stderr.splitlines()
+    assert all(line.startswith("40 images") for line in progress)
+    assert message.startswith("Error: ")
+    assert cause in message
+    assert list(tmp_path.iterdir()) == []

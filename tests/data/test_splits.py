@@ -1,0 +1,38 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kerasseg import DataError, Dataset, Split, load_dataset, random_split
+from kerasseg.data.dataset import Sample
+from kerasseg.data.masks import MaskEncoding
+
+
+def named(count):
+    encoding = MaskEncoding((0, 1))
+    samples = tuple(Sample(f"{i:04d}", Path(), Path(), encoding) for i in range(count))
+    return Dataset(samples, ("background", "foreground"), encoding)
+
+
+@given(st.integers(3, 400), st.integers(0, 99))
+def test_every_image_lands_in_one_part(count, seed):
+    split = random_split(named(count), seed=seed)
+    names = [name for part in split.names().values() for name in part]
+    assert sorted(names) == [sample.name for sample in named(count)]
+    assert abs(len(split.val) - 0.15 * count) <= 1
+    assert {sample.split for sample in split.test} == {"test"}
+
+
+def test_leaks_and_empty_parts_are_refused():
+    with pytest.raises(DataError, match="0001 is in both the train and test"):
+        Split.from_names(named(3), {"train": ["0001"], "val": ["0002"], "test": ["0001"]})
+    with pytest.raises(DataError, match="2 images are too few"):
+        random_split(named(2))
+
+
+def test_the_default_split_of_kvasir_is_the_papers(real_data):
+    data = load_dataset(real_data / "kvasir-seg")
+    assert data.encoding.threshold == 127
+    for part, names in random_split(data).names().items():
+        assert names == (real_data / "kvasir-splits" / f"{part}.txt").read_text().split()

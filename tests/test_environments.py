@@ -1,0 +1,67 @@
+"""Other backends, other installs and the emulated Cortex-A76."""
+
+import os
+import shutil
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from support import ROOT, TINY_RECIPE, execute
+
+pytestmark = pytest.mark.full
+
+
+def succeed(*arguments, **options):
+    done = execute(*arguments, **options)
+    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
+    return done.stdout
+
+
+def install(folder, *arguments):
+    """Build and install the package into a new environment, and return its `bin` folder."""
+    succeed(sys.executable, "-m", "uv", "venv", "--python", sys.executable, folder)
+    succeed(sys.executable, "-m", "uv", "pip", "install", "--python", folder, *arguments)
+    return folder / "bin"
+
+
+@pytest.mark.parametrize("backend", ["jax", "torch"])
+def test_another_backend(backend):
+    environment = {**os.environ, "KERAS_BACKEND": backend}
+    pytest_command = (sys.executable, "-m", "pytest", "-q", "--full", "-m", "every_backend")
+    assert " passed" in succeed(*pytest_command, cwd=ROOT, env=environment)
+
+
+def test_the_base_install_runs_models_and_names_the_extra_for_training(run, lesions, tmp_path):
+    kerasseg = install(tmp_path / "venv", ROOT) / "kerasseg"
+    assert not list(tmp_path.glob("venv/lib/*/site-packages/keras"))
+    model = run / "model_int8.tflite"
+    succeed(kerasseg, "predict", model, lesions / "images", "--out", tmp_path / "masks")
+    succeed(kerasseg, "evaluate", model, lesions)
+    succeed(kerasseg, "benchmark", model, "--seconds", "0.05")
+    done = execute(kerasseg, "fit", TINY_RECIPE, "--data", lesions, cwd=tmp_path)
+    assert done.stderr.endswith('pip install ".[train]"\n')
+
+
+def test_the_whole_job_on_the_oldest_versions_allowed(lesions, tmp_path):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    bounds = [*project["dependencies"], *extras["train"], *extras["formats"]]
+    oldest = [bound.replace(">=", "==") for bound in bounds if ">=" in bound]
+    kerasseg = install(tmp_path / "venv", f"{ROOT}[train]", *oldest) / "kerasseg"
+    recipe = ROOT / "recipes/edge_unet_kvasir.py"
+    settings = ("--set=size=64", "--set=epochs=8", "--set=batch_size=4", "--set=teacher=none")
+    report = succeed(kerasseg, "fit", recipe, "--data", lesions, *settings, cwd=tmp_path)
+    assert (tmp_path / report.splitlines()[-1]).is_file()
+
+
+def test_the_quickstart_ends_with_its_report(tmp_path):
+    for name in ("tools", "recipes"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    # This environment already holds all that the script would install.
+    (tmp_path / "tools/environment.sh").write_text(
+        f'environment() {{ PATH="{Path(sys.executable).parent}:$PATH"; }}'
+    )
+    lines = succeed(tmp_path / "tools/quickstart").splitlines()
+    assert Path(lines[-1]).read_text().startswith("<!doctype html>")
+    assert float(next(line for line in lines if line.startswith("TFLite int8")).split()[2]) > 0.85

@@ -1,0 +1,60 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import kerasseg
+
+
+@pytest.fixture
+def model(finished_run):
+    return finished_run[0] / "model_int8.tflite"
+
+
+@pytest.fixture
+def source(lesions, tmp_path):
+    (tmp_path / "in/ward").mkdir(parents=True)
+    shutil.copy(lesions / "images/case_000.jpg", tmp_path / "in/a.jpg")
+    shutil.copy(lesions / "images/case_001.jpg", tmp_path / "in/ward/b.jpg")
+    return tmp_path / "in"
+
+
+def names(result, folder):
+    return [str(Path(path).relative_to(folder)) for path in result.written]
+
+
+def test_a_folder_tree_gives_class_ids_at_each_images_size(model, source, tmp_path):
+    assert names(kerasseg.predict(model, source, out=tmp_path), tmp_path) == ["a.png", "ward/b.png"]
+    expected = kerasseg.Segmenter(model)(np.asarray(Image.open(source / "ward/b.jpg")))
+    np.testing.assert_array_equal(Image.open(tmp_path / "ward/b.png"), expected)
+
+
+def test_one_image_goes_to_the_named_file(model, source, tmp_path):
+    kerasseg.predict(model, source / "a.jpg", out=tmp_path / "seen.png", overlay=True)
+    with Image.open(tmp_path / "seen.png") as seen, Image.open(source / "a.jpg") as image:
+        assert (seen.mode, seen.size) == ("RGB", image.size)
+
+
+def test_a_bad_file_is_reported_and_the_rest_go_on(model, source, tmp_path):
+    (source / "a.jpg").write_text("not a picture")
+    result = kerasseg.predict(model, source, out=tmp_path)
+    assert names(result, tmp_path) == ["ward/b.png"]
+    assert "a.jpg cannot be read" in result.failures[0]
+
+
+def test_outputs_replace_neither_inputs_nor_one_another(model, source, tmp_path):
+    Image.open(source / "a.jpg").save(source / "a.png")
+    written = names(kerasseg.predict(model, source, out=tmp_path / "out"), tmp_path / "out")
+    assert written == ["a.jpg.png", "a.png.png", "ward/b.jpg.png"]
+    with pytest.raises(kerasseg.SettingError, match="already exists"):
+        kerasseg.predict(model, source, out=tmp_path / "out")
+    with pytest.raises(kerasseg.SettingError, match="is an input image"):
+        kerasseg.predict(model, source / "a.png", out=source, overwrite=True)
+
+
+def test_earlier_outputs_inside_the_source_are_not_inputs(model, source):
+    for _ in range(2):
+        result = kerasseg.predict(model, source, out=source / "masks", overwrite=True)
+    assert names(result, source) == ["masks/a.png", "masks/ward/b.png"]
