@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from kerasseg.training.batches import Batches as Batches
     from kerasseg.training.recipe import Recipe as Recipe
     from kerasseg.training.schedules import cosine_schedule as cosine_schedule
+    from kerasseg.training.transfer import transfer_weights as transfer_weights
     from kerasseg.workflows.benchmark import benchmark as benchmark
     from kerasseg.workflows.evaluate import evaluate as evaluate
     from kerasseg.workflows.export import export as export
@@ -56,6 +57,7 @@ _HOMES = {
     "predict": "workflows.predict",
     "random_split": "data.splits",
     "report": "workflows.report",
+    "transfer_weights": "training.transfer",
 }
 
 

@@ -1,7 +1,8 @@
 """Losses on logits. Masks hold class ids; pixels equal to `ignore` count nowhere.
 
 One logit means two classes through a sigmoid, and more mean a softmax. Each loss is computed
-for each image and then averaged over the batch.
+for each image and then averaged over the batch. Each takes `boundary_weight`: a pixel's weight is
+1 plus that, times the share of its neighbourhood that has another label.
 """
 
 from typing import Any
@@ -36,13 +37,36 @@ def _crossentropy(targets: Any, weights: Any, logits: Any) -> Any:
     return (per_image_sum(losses * weights) / ops.maximum(per_image_sum(weights), 1))[:, 0]
 
 
+def _near_boundaries(targets: Any, valid: Any) -> Any:
+    """Return (B, H, W, 1): the share of a pixel's 20 px neighbourhood that has another label."""
+    # A 20x20 pool at full size is slow, so this blurs cells of 4x4.
+    size = ops.shape(targets)[1:3]
+    cells = ops.concatenate([targets, valid], axis=-1)
+    cells = ops.average_pool(ops.pad(cells, [[0, 0], [8, 8], [8, 8], [0, 0]]), 4, 4)
+    blurred = ops.image.resize(ops.average_pool(cells, 5, 1), size)
+    shares = blurred[..., :-1] / ops.maximum(blurred[..., -1:], _SMOOTHING)
+    return ops.max(ops.abs(shares - targets), axis=-1, keepdims=True)
+
+
 class _MaskLoss(keras.losses.Loss):
-    def __init__(self, ignore: int | None = IGNORE, **kwargs: Any) -> None:
+    def __init__(
+        self, ignore: int | None = IGNORE, boundary_weight: float = 0.0, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
+        if boundary_weight < 0:
+            raise SettingError(f"boundary_weight must not be negative. Received: {boundary_weight}")
         self.ignore = ignore
+        self.boundary_weight = boundary_weight
+
+    def _targets_and_weights(self, y_true: Any, logits: Any) -> tuple[Any, Any]:
+        targets, weights = foreground_targets(y_true, logits, self.ignore)
+        if self.boundary_weight:
+            weights = weights * (1 + self.boundary_weight * _near_boundaries(targets, weights))
+        return targets, weights
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "ignore": self.ignore}
+        own = {"ignore": self.ignore, "boundary_weight": self.boundary_weight}
+        return {**super().get_config(), **own}
 
 
 @keras.saving.register_keras_serializable(package="kerasseg.losses")
@@ -50,7 +74,7 @@ class Dice(_MaskLoss):
     """One minus the soft Dice of each image, averaged over its foreground classes."""
 
     def call(self, y_true: Any, y_pred: Any) -> Any:
-        return _dice(*foreground_targets(y_true, y_pred, self.ignore), y_pred)
+        return _dice(*self._targets_and_weights(y_true, y_pred), y_pred)
 
 
 @keras.saving.register_keras_serializable(package="kerasseg.losses")
@@ -58,7 +82,7 @@ class Crossentropy(_MaskLoss):
     """Cross-entropy, averaged over each image's labelled pixels."""
 
     def call(self, y_true: Any, y_pred: Any) -> Any:
-        return _crossentropy(*foreground_targets(y_true, y_pred, self.ignore), y_pred)
+        return _crossentropy(*self._targets_and_weights(y_true, y_pred), y_pred)
 
 
 @keras.saving.register_keras_serializable(package="kerasseg.losses")
@@ -78,7 +102,7 @@ class DiceCrossentropy(_MaskLoss):
         self.crossentropy_weight = crossentropy_weight
 
     def call(self, y_true: Any, y_pred: Any) -> Any:
-        targets, weights = foreground_targets(y_true, y_pred, self.ignore)
+        targets, weights = self._targets_and_weights(y_true, y_pred)
         dice = _dice(targets, weights, y_pred)
         crossentropy = _crossentropy(targets, weights, y_pred)
         return self.dice_weight * dice + self.crossentropy_weight * crossentropy

@@ -33,7 +33,7 @@ def write_pairs(root, masks, suffix=".png", **options):
 
 
 def randomise(model, seed=0):
-    """Give batch norms and biases values that a trained model could have, not their neutral ones."""
+    """Give the weights values that a trained model could have, not their neutral ones."""
     rng = np.random.default_rng(seed)
     for weight in model.weights:
         if weight.name in ("gamma", "moving_variance"):

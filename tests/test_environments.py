@@ -50,7 +50,7 @@ def test_the_whole_job_on_the_oldest_versions_allowed(lesions, tmp_path):
     oldest = [bound.replace(">=", "==") for bound in bounds if ">=" in bound]
     kerasseg = install(tmp_path / "venv", f"{ROOT}[train]", *oldest) / "kerasseg"
     recipe = ROOT / "recipes/edge_unet_kvasir.py"
-    settings = ("--set=size=64", "--set=epochs=8", "--set=batch_size=4", "--set=teacher=none")
+    settings = ("--set=size=64", "--set=epochs=8", "--set=batch_size=4")
     report = succeed(kerasseg, "fit", recipe, "--data", lesions, *settings, cwd=tmp_path)
     assert (tmp_path / report.splitlines()[-1]).is_file()
 

@@ -59,3 +59,23 @@ def test_bad_arguments_are_refused():
         losses.DiceCrossentropy(-1)
     with pytest.raises(SettingError, match="not one-hot"):
         losses.Dice()(np.zeros((1, 4, 4, 3)), np.zeros((1, 4, 4, 3)))
+
+
+def test_boundary_weight_favours_errors_near_an_outline():
+    masks = np.zeros((1, 32, 64), "uint8")
+    masks[..., :32] = 1
+    loss, right = (
+        losses.Crossentropy(boundary_weight=5),
+        60 * masks[..., None].astype("float32") - 30,
+    )
+
+    def cost(column, masks=masks):
+        logits = right.copy()
+        logits[0, 16, column] *= -1
+        return float(loss(masks, logits))
+
+    # The 20 px window around column 32 is 47.5% foreground, and around column 50 it has none.
+    assert cost(32) / cost(50) == pytest.approx(1 + 5 * 0.475, rel=1e-3)
+    assert cost(0) == pytest.approx(cost(50), rel=1e-3)
+    beside_ignored = np.where(masks == 1, masks, 255)
+    assert cost(31, beside_ignored) == pytest.approx(cost(5, beside_ignored), rel=1e-3)

@@ -82,3 +82,20 @@ class Augmentation:
         tints = 1 + rng.uniform(-self.tint, self.tint, (3, 1))
         offset = np.full(3, rng.uniform(-self.brightness, self.brightness))
         return np.column_stack([gain * tints * mixing, offset])
+
+
+# For images from other scopes and hospitals: other angles, scales, shapes, colours and focus,
+# and black borders.
+STRONG = Augmentation(
+    rotation=90,
+    zoom=1.5,
+    stretch=1.4,
+    shift=0.15,
+    outside=0,
+    contrast=0.3,
+    brightness=20,
+    saturation=0.35,
+    tint=0.12,
+    colour_chance=0.8,
+    blur=1.5,
+)

@@ -88,7 +88,7 @@ def _palette_mask(image: Image.Image) -> StoredMask:
 def _colour_values(rgba: np.ndarray) -> np.ndarray:
     red, green, blue, alpha = np.moveaxis(rgba, -1, 0)
     if alpha.min() < 255 and (rgba[..., :3] == rgba[0, 0, :3]).all():
-        return alpha
+        return np.asarray(alpha)
     grey = (red == green) & (green == blue)
     if grey.all():
         return np.where(alpha > 0, red, 0)

@@ -1,6 +1,7 @@
 """Dice and IoU of one predicted mask."""
 
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
@@ -19,11 +20,12 @@ class ImageScore:
 def score_image(name: str, truth: np.ndarray, prediction: np.ndarray) -> ImageScore:
     """Score uint8 (H, W) class ids. Pixels that are `IGNORE` in the truth count nowhere."""
     valid = truth != IGNORE
-    dices, ious = [], []
+    dices: list[float] = []
+    ious: list[float] = []
     for class_id in range(1, max(truth.max(where=valid, initial=0), prediction.max()) + 1):
         true, predicted = truth == class_id, (prediction == class_id) & valid
         if total := np.count_nonzero(true) + np.count_nonzero(predicted):
             overlap = np.count_nonzero(true & predicted)
-            dices.append(2 * overlap / total)
-            ious.append(overlap / (total - overlap))
-    return ImageScore(name, float(np.mean(dices or [1])), float(np.mean(ious or [1])))
+            dices.append(float(2 * overlap / total))
+            ious.append(float(overlap / (total - overlap)))
+    return ImageScore(name, fmean(dices or [1]), fmean(ious or [1]))

@@ -1,6 +1,7 @@
 """The pieces that every architecture shares, as functions of symbolic tensors."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import keras
 
@@ -8,7 +9,7 @@ from kerasseg.data.masks import IGNORE
 from kerasseg.errors import SettingError
 from kerasseg.layers import stock
 
-Tensor = keras.KerasTensor
+Tensor: TypeAlias = keras.KerasTensor
 Shape = Sequence[int | None]
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)

@@ -1,8 +1,13 @@
+from dataclasses import dataclass
 
 import keras
 
+from kerasseg.errors import SettingError
+from kerasseg.files import PathLike
 from kerasseg.layers import DSConv
 from kerasseg.models.blocks import (
+    Shape,
+    Tensor,
     classify,
     conv_bn_relu,
     image_input,
@@ -13,40 +18,67 @@ from kerasseg.models.encoders import encode
 from kerasseg.models.pretrained import IMAGENET, load_encoder_weights
 
 
+@dataclass(frozen=True)
+class _Size:
+    input_shape: Shape
+    encoder: str
+    # By stride. Multiples of 16 fill the tiles of XNNPACK's int8 kernels on a Cortex-A76.
+    widths: dict[int, int]
+
+
+SIZES = {
+    "small": _Size((176, 192, 3), "mobilenetv2", {16: 64, 8: 32}),
+    "large": _Size((256, 256, 3), "efficientnet_lite0", {16: 96, 8: 64}),
+}
+
+
 def EdgeUNet(
-    input_shape,
-    num_classes=2,
+    input_shape: Shape | None = None,
+    num_classes: int = 2,
     *,
-    encoder="mobilenetv4",
-    encoder_weights=IMAGENET,
-    widths=(96, 64, 32),
-    context=True,
-):
-    images = image_input(input_shape, multiple=32)
+    size: str = "small",
+    encoder: str | None = None,
+    encoder_weights: PathLike | None = IMAGENET,
+) -> keras.Model:
+    """An ImageNet encoder and a light DSConv decoder, made of operators that XNNPACK runs in int8.
+
+    It maps float (batch, H, W, 3) RGB in 0..255 to logits of the same height and width. The
+    decoder stops at 1/8 and the logits are enlarged from there, which suits lesions and organs
+    but not lines a few pixels wide.
+
+    Args:
+        input_shape: (height, width, 3), with sides that are multiples of 16, or of 32 if left as
+            None. The default is 176x192 for small and 256x256 for large.
+        num_classes: Counts the background. Two classes give one logit.
+        size: small or large.
+        encoder: mobilenetv2 (small's), efficientnet_lite0 (large's) or mobilenetv4.
+        encoder_weights: "imagenet" to download them, a timm safetensors file, or None.
+
+    >>> EdgeUNet((48, 80, 3), num_classes=3, encoder_weights=None).output_shape
+    (None, 48, 80, 3)
+    """
+    if size not in SIZES:
+        raise SettingError(f"size must be {' or '.join(SIZES)}. Received: {size!r}")
+    preset = SIZES[size]
+    encoder = encoder or preset.encoder
+    images = image_input(input_shape or preset.input_shape, multiple=16)
     features = encode(normalise(images), encoder)
     x = features[32]
-    if context:
-        mean = keras.layers.GlobalAveragePooling2D(keepdims=True, name="global_pool")(x)
-        x = keras.layers.Add(name="context")(
-            [
-                x,
-                keras.layers.Conv2D(x.shape[-1], 1, name="global", kernel_initializer="zeros")(
-                    mean
-                ),
-            ]
-        )
-    stride = 32
-    for width in widths[1:]:
-        stride //= 2
-        name = f"decoder{stride}"
-        x = upsample(conv_bn_relu(x, width, 1, f"{name}_reduce"), f"{name}_up")
-        x = keras.layers.Add(name=f"{name}_join")(
-            [x, conv_bn_relu(features[stride], width, 1, f"{name}_skip")]
-        )
-        x = DSConv(width, name=name)(x)
-    model = keras.Model(
-        images, upsample(classify(x, num_classes), "logits", stride, "float32"), name="edge_unet"
-    )
+    for stride, width in preset.widths.items():
+        x = _decode(x, features[stride], width, f"decoder{stride}")
+    logits = upsample(classify(x, num_classes), "logits", 8, dtype="float32")
+    model = keras.Model(images, logits, name=f"edge_unet_{size}")
     if encoder_weights is not None:
         load_encoder_weights(model, encoder, encoder_weights)
     return model
+
+
+def _decode(x: Tensor, skip: Tensor, width: int, name: str) -> Tensor:
+    # Narrowing before the resize, and adding in place of concatenating, keeps the big maps thin.
+    x = conv_bn_relu(x, width, 1, f"{name}_reduce")
+    if None in skip.shape[1:3]:
+        x = upsample(x, f"{name}_up")
+    else:
+        x = keras.layers.Resizing(*skip.shape[1:3], name=f"{name}_up")(x)
+    x = keras.layers.Add(name=f"{name}_join")([x, conv_bn_relu(skip, width, 1, f"{name}_skip")])
+    return DSConv(width, name=name)(x)

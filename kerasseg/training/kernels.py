@@ -4,7 +4,7 @@ Keras spells batch norm out in a dozen passes over each map, which on a CPU can 
 the convolutions. JAX compiles them away; TensorFlow and torch have one kernel for the job.
 
 oneDNN, under TensorFlow, has no fast kernel for two gradients of a depthwise convolution, and
-its fallbacks take up to forty times as long as the forward pass.
+its fallbacks take tens of times as long as the forward pass.
 """
 
 from collections.abc import Callable, Iterator
@@ -21,7 +21,7 @@ from kerasseg import graph
 
 @contextmanager
 def fast_kernels(model: keras.Model) -> Iterator[None]:
-    """Swap the calls of the model's ordinary batch norms and depthwise convolutions in the block."""
+    """Inside the block, ordinary batch norms and depthwise convolutions take the fast way."""
     swapped = [
         (layer, call) for layer in graph.flatten(model).layers if (call := _fast_call(layer))
     ]

@@ -21,7 +21,7 @@ from kerasseg.training.recipe import Recipe
 
 
 def train(recipe: Recipe, *, best: Path, checkpoint: Path, seed: int) -> History:
-    """Train from `checkpoint` if it exists, and leave the best model by validation Dice at `best`."""
+    """Train, from `checkpoint` if it exists. The best model by validation Dice goes to `best`."""
     model, size = recipe.model, graph.input_size(recipe.model)
     model.compile(recipe.optimizer, recipe.loss, metrics=[metrics.Dice()])
     history = restore_checkpoint(checkpoint, model) if checkpoint.exists() else []

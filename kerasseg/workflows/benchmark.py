@@ -19,7 +19,7 @@ from kerasseg.workflows.model_files import is_keras, load_keras
 
 @dataclass(frozen=True)
 class Timing:
-    """One model's latency for one image, without resizing. A Keras backend picks its own threads."""
+    """One model's latency for one image, without resizing. Keras picks its own threads."""
 
     model: str
     sha256: str

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from numpy_network import Reference, upsample
@@ -24,9 +26,7 @@ def test_parameter_counts(switches, trainable):
 
 def test_a_separable_encoder_replaces_the_eight_convolutions_from_a_quarter_down():
     widths = [32, 64, 64, 128, 128, 128, 128, 256, 256]
-    saved = sum(
-        9 * a * b - (9 * a + 2 * a + a * b) for a, b in zip(widths, widths[1:], strict=False)
-    )
+    saved = sum(9 * a * b - (9 * a + 2 * a + a * b) for a, b in pairwise(widths))
     assert count(BiSeUNet(separable_encoder=True).trainable_weights) == 2_554_305 - saved
 
 

@@ -49,8 +49,8 @@ def test_it_exports_to_one_xnnpack_partition(build, lesions, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"input_shape": (250, 256, 3)}, "multiples of 32, such as 224 or 256"),
-        ({"input_shape": (0, 0, 3)}, "such as 32 or 64"),
+        ({"input_shape": (250, 256, 3)}, r"multiples of \d+, such as \d+ or 256"),
+        ({"input_shape": (0, 0, 3)}, "Received: 0x0"),
         ({"input_shape": (64, 64, 1)}, r"\(height, width, 3\)"),
         ({"input_shape": (32, 32, 3), "num_classes": 1}, "counts the background"),
     ],

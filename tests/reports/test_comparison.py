@@ -18,9 +18,8 @@ def results(int8_dice, int8_ms):
 def test_a_gain_is_reported():
     comparison = compare(*results(0.898, 4))
     assert comparison.within_budget
-    assert comparison.rows[2] == (
-        "TFLite int8", "0.8980", "0.800 to 0.950", "0.7000", "1.00 MB", "4.00 ms", "LiteRT, 1 thread"
-    )  # fmt: skip
+    row = "TFLite int8|0.8980|0.800 to 0.950|0.7000|1.00 MB|4.00 ms|LiteRT, 1 thread"
+    assert "|".join(comparison.rows[2]) == row
     assert "a change of -0.0020" in comparison.verdict[0]
     assert "25% of FP32's size, and on a board it is 2.5 times as fast" in comparison.verdict[1]
 

@@ -1,0 +1,63 @@
+"""EdgeUNet on Kvasir-SEG, from an ImageNet encoder, with the BiSe-UNet paper's split.
+
+    kerasseg fit recipes/edge_unet_kvasir.py --data kvasir-seg --classes background,polyp
+
+Add `--set size=large` for the larger network. To fine-tune on other images, with any number of
+classes, add `--set start_from=tflite/edge_unet_small_kvasir.keras`.
+"""
+
+import keras
+
+import kerasseg
+from kerasseg.data.augmentation import STRONG
+
+
+def recipe(
+    data: kerasseg.Dataset,
+    *,
+    size: str = "small",
+    height: int | None = None,
+    width: int | None = None,
+    epochs: int = 100,
+    batch_size: int = 16,
+    learning_rate: float = 3e-3,
+    encoder_learning_rate: float = 1e-3,
+    weight_decay: float = 0.05,
+    boundary_weight: float = 5.0,
+    patience: int | None = None,
+    encoder: str | None = None,
+    encoder_weights: str | None = "imagenet",
+    start_from: str | None = None,
+) -> kerasseg.Recipe:
+    split = kerasseg.random_split(data, val=0.15, test=0.15, seed=42)
+    model = kerasseg.models.EdgeUNet(
+        input_shape=None
+        if height is None and width is None
+        else (height or width, width or height, 3),
+        num_classes=len(data.classes),
+        size=size,
+        encoder=encoder,
+        encoder_weights=None if start_from else encoder_weights,
+    )
+    if start_from:
+        kerasseg.transfer_weights(start_from, model)
+
+    def adamw(peak: float) -> keras.optimizers.Optimizer:
+        rate = kerasseg.cosine_schedule(peak, split.train, epochs=epochs, batch_size=batch_size)
+        optimizer = keras.optimizers.AdamW(rate, weight_decay=weight_decay, epsilon=1e-8)
+        optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
+        return optimizer
+
+    parts = keras.optimizers.OptimizerMap(
+        adamw(learning_rate), {"encoder_.*": adamw(encoder_learning_rate)}
+    )
+    return kerasseg.Recipe(
+        model=model,
+        optimizer=keras.optimizers.MultiOptimizer(parts),
+        loss=kerasseg.losses.DiceCrossentropy(boundary_weight=boundary_weight),
+        split=split,
+        augmentation=STRONG,
+        epochs=epochs,
+        batch_size=batch_size,
+        patience=patience,
+    )
