@@ -5,7 +5,7 @@ A `.keras` file is a zip archive and a `.tflite` file may end in one, so both ca
 
 import json
 import zipfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from kerasseg.data.masks import MaskEncoding
@@ -18,11 +18,16 @@ _ENTRY = "kerasseg.json"
 
 @dataclass(frozen=True)
 class Metadata:
-    """Class names with the background first, how masks stored them, and the resize method."""
+    """Class names with the background first, how masks stored them, and the resize method.
+
+    `split` holds the fingerprints of the model's train, val and test images, so that a file that
+    has left its run folder is still never scored on its training images by mistake.
+    """
 
     classes: tuple[str, ...]
     mask_encoding: MaskEncoding
     resize: str = DEFAULT_RESIZE
+    split: dict[str, list[str]] = field(default_factory=dict)
 
 
 def check_format(version: int, path: Path) -> None:
@@ -38,7 +43,7 @@ def attach_metadata(path: Path, metadata: Metadata) -> None:
     content = json.dumps({"format_version": FORMAT_VERSION, **asdict(metadata)})
     with zipfile.ZipFile(path, "a") as archive:
         # A bare ZipInfo has a fixed date, so equal models give equal files.
-        archive.writestr(zipfile.ZipInfo(_ENTRY), content)
+        archive.writestr(zipfile.ZipInfo(_ENTRY), content, zipfile.ZIP_DEFLATED)
 
 
 def read_metadata(path: Path) -> Metadata | None:
@@ -56,4 +61,5 @@ def read_metadata(path: Path) -> Metadata | None:
         tuple(content["classes"]),
         MaskEncoding(**{**encoding, "values": tuple(encoding["values"])}),
         content["resize"],
+        content["split"],
     )

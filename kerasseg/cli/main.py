@@ -98,6 +98,7 @@ def export(
     model: Annotated[Path, Argument(help="A run folder or a .keras file.")],
     data: Annotated[Path | None, Option(help="Calibration data. The default is the run's.")] = None,
     out: Annotated[Path | None, Option(help="A folder. The default is the model's.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier files.")] = False,
     images: Images = None,
     masks: Masks = None,
     classes: Classes = None,
@@ -107,7 +108,14 @@ def export(
     """Write FP32 and int8 TFLite files, checked against the Keras model."""
     names = options.class_names(classes)
     result = kerasseg.export(
-        model, data, out=out, images=images, masks=masks, classes=names, ignore=ignore
+        model,
+        data,
+        out=out,
+        overwrite=overwrite,
+        images=images,
+        masks=masks,
+        classes=names,
+        ignore=ignore,
     )
     if json:
         return print_json(asdict(result))
@@ -129,7 +137,7 @@ def evaluate(
     data: Annotated[Path, Argument(help="The folder of images and masks.")],
     split: Annotated[
         str | None,
-        Option(help="train, val, test or all. The default is test for a run's own data, else all."),
+        Option(help="train, val, test or all. The default is all that the model has not seen."),
     ] = None,
     threads: Threads = None,
     images: Images = None,

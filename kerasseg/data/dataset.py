@@ -2,23 +2,19 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
+from kerasseg.cores import in_parallel
 from kerasseg.data.images import read_image
 from kerasseg.data.masks import MaskEncoding, describe_value
 from kerasseg.data.pairing import Pair, find_pairs
 from kerasseg.data.survey import MaskSurvey, adopt_encoding, infer_encoding, survey_mask
 from kerasseg.errors import DataError
-from kerasseg.files import PathLike
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from kerasseg.files import PathLike, sha256
 
 
 @dataclass(frozen=True)
@@ -40,6 +36,10 @@ class Sample:
     def mask(self) -> np.ndarray:
         """uint8 (H, W) class ids; 255 marks ignored pixels."""
         return self.encoding.read(self.mask_path)
+
+    def fingerprint(self) -> str:
+        """Identify the image file by its content. Unlike a name, this can be published."""
+        return sha256(self.image_path)[:12]
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,8 @@ def load_dataset(
     """
     if classes is not None and (isinstance(classes, str) or len(set(classes)) != len(classes)):
         raise DataError(f"classes must be a list of different names. Received: {classes!r}")
+    if classes is not None and len(classes) < 2:
+        raise DataError(f"Name the background first, as in background,{''.join(classes)}.")
     pairs, notes = find_pairs(Path(root).expanduser(), images, masks)
     surveys = in_parallel(_check_pair, pairs)
     if encoding is None:
@@ -110,12 +112,6 @@ def load_dataset(
     names = tuple(classes or _default_names(encoding))
     samples = tuple(Sample(pair.name, pair.image, pair.mask, encoding) for pair in pairs)
     return Dataset(samples, names, encoding, (*notes, _describe(encoding, names)))
-
-
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Map over all cores, in order. Decoders release the GIL, so threads are enough."""
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(work, items))
 
 
 def _check_pair(pair: Pair) -> MaskSurvey:

@@ -78,9 +78,8 @@ def _palette_mask(image: Image.Image) -> StoredMask:
     listed = np.reshape(image.getpalette() or [], (-1, 3))
     colours[: len(listed)] = listed
     palette = {int(i): tuple(colours[i].tolist()) for i in np.unique(indices)}
-    greys = {colour[0] for colour in palette.values() if len(set(colour)) == 1}
     # Encoders number a grey palette in any order, so there the level is the label.
-    if len(greys) == len(palette):
+    if (colours == colours[:, :1]).all() and len(set(palette.values())) == len(palette):
         return StoredMask(colours[indices, 0])
     return StoredMask(indices, palette=palette)
 

@@ -53,10 +53,8 @@ def find_pairs(
 
 def _folder(root: Path, role: str, named: PathLike | None) -> Path:
     if named is not None:
-        # Shell completion writes the path from the working folder, not from the data's.
-        for folder in (root / named, Path(named)):
-            if folder.is_dir():
-                return folder
+        if (root / named).is_dir():
+            return root / named
         raise DataError(f"{root / named}: no such folder of {role}.")
     folders = sorted(path for path in root.iterdir() if path.is_dir())
     found = [path for path in folders if path.name.lower() in _FOLDER_NAMES[role]]

@@ -19,12 +19,12 @@ _HALF = 127
 
 @dataclass(frozen=True)
 class MaskSurvey:
-    """One mask's values. `solid_greys` are the mid greys that fill a 3x3 patch somewhere."""
+    """One mask's values. `solid` are the greys among them that fill a 3x3 patch somewhere."""
 
     path: Path
     size: tuple[int, ...]
     values: frozenset[int]
-    solid_greys: frozenset[int]
+    solid: frozenset[int]
     lossy: bool
     palette: dict[int, tuple[int, ...]]
 
@@ -35,7 +35,8 @@ def survey_mask(path: Path) -> MaskSurvey:
     solid: list[int] = []
     if pixels.dtype == np.uint8:
         values = np.flatnonzero(cv2.calcHist([pixels], [0], None, [256], [0, 256])).tolist()
-        if greys := [value for value in values if _is_mid_grey(value)]:
+        darkest = _NOISE + 1 if stored.lossy else 1
+        if greys := [value for value in values if darkest <= value < 255 - _NOISE]:
             flat = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) == 0
             solid = np.intersect1d(pixels[flat], greys).tolist()
     else:
@@ -64,6 +65,7 @@ def infer_encoding(
         )
     if ignore is None and class_count != len(values) and _ends_in_ignore(values):
         _check_no_faint_masks(surveys)
+        _check_no_specks(surveys)
         ignore = values.pop()
     if class_count is not None and len(values) != class_count:
         if values[-1] >= class_count:
@@ -91,7 +93,8 @@ def adopt_encoding(
     if len(encoding.values) == 2:
         # Two classes mean the same whether they are saved as 0/1, 0/255 or JPEG.
         values = _all_values(surveys)
-        if stranger is None and (encoding.values[1] in values or values == {encoding.values[0]}):
+        marked_with_255 = encoding.ignore == IGNORE and values == {0, IGNORE} and ignore is None
+        if stranger is None and not marked_with_255:
             return encoding
         return infer_encoding(surveys, 2, ignore)
     if stranger is not None:
@@ -107,15 +110,13 @@ def _all_values(surveys: Sequence[MaskSurvey]) -> set[int]:
     return set().union(*(survey.values for survey in surveys))
 
 
-def _is_mid_grey(value: int) -> bool:
-    return _NOISE < value < 255 - _NOISE
-
-
 def _is_smeared_binary(surveys: Sequence[MaskSurvey], values: list[int]) -> bool:
     """Black and white with noise or soft edges: in-between values, but no region of them."""
-    if not 255 - _NOISE <= values[-1] <= 255 or any(s.solid_greys or s.palette for s in surveys):
+    regions = any(s.palette or max(s.solid, default=0) > _NOISE for s in surveys)
+    if regions or not 255 - _NOISE <= values[-1] <= 255:
         return False
-    return any(s.lossy for s in surveys) or any(value > _NOISE for value in values[1:-1])
+    # One or two in-between values are thin classes. Smoothing leaves more.
+    return any(s.lossy for s in surveys) or sum(value > _NOISE for value in values[:-1]) > 2
 
 
 def _ends_in_ignore(values: list[int]) -> bool:
@@ -133,7 +134,24 @@ def _check_no_faint_masks(surveys: Sequence[MaskSurvey]) -> None:
         )
 
 
+def _check_no_specks(surveys: Sequence[MaskSurvey]) -> None:
+    """Refuse to ignore 255 for the sake of low values that may be stray pixels."""
+    if not any(survey.solid for survey in surveys):
+        speck = next(survey for survey in surveys if survey.values - {0, IGNORE})
+        raise DataError(
+            f"{speck.path} has specks of {_listed(sorted(speck.values - {0, IGNORE}))} beside "
+            "255. Clean it, or pass --ignore 255 if 255 marks unlabelled pixels."
+        )
+
+
 def _check_palettes(surveys: Sequence[MaskSurvey]) -> None:
+    indexed = [survey.path for survey in surveys if survey.palette]
+    others = [s.path for s in surveys if not s.palette and max(s.values) > _NOISE]
+    if indexed and others:
+        raise DataError(
+            f"{indexed[0]} holds palette indices but {others[0]} holds greys or colours. "
+            "Save the masks with one palette, or as RGB."
+        )
     first: dict[int, tuple[tuple[int, ...], Path]] = {}
     for survey in surveys:
         for index, colour in survey.palette.items():

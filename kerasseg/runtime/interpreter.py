@@ -1,6 +1,5 @@
 """A `.tflite` file on LiteRT."""
 
-import os
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,12 +7,8 @@ from pathlib import Path
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
+from kerasseg.cores import all_cores
 from kerasseg.errors import ModelError, SettingError
-
-
-def all_cores() -> int:
-    """Count the cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)

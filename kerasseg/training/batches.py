@@ -6,7 +6,8 @@ from itertools import count
 import keras
 import numpy as np
 
-from kerasseg.data.dataset import Dataset, in_parallel
+from kerasseg.cores import in_parallel
+from kerasseg.data.dataset import Dataset
 from kerasseg.resizing import DEFAULT_RESIZE, Size, resize_image, resize_mask
 
 Batch = tuple[np.ndarray, np.ndarray]

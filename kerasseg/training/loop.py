@@ -63,7 +63,9 @@ class _Keeper(keras.callbacks.Callback):
         self.recipe, self.history, self.best, self.checkpoint = recipe, history, best, checkpoint
         self.copy = float32_copy(recipe.model)
         data = recipe.split.train
-        self.metadata = Metadata(data.classes, data.encoding, recipe.resize)
+        self.metadata = Metadata(
+            data.classes, data.encoding, recipe.resize, recipe.split.fingerprints()
+        )
         self.clock = time.monotonic()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from kerasseg.data.dataset import Dataset
 from kerasseg.data.splits import PARTS
-from kerasseg.errors import SettingError
+from kerasseg.errors import DataError, SettingError
 from kerasseg.evaluation.scores import Scores, score_dataset
 from kerasseg.files import PathLike
 from kerasseg.progress import say
-from kerasseg.workflows.model_data import load_for, split_for, training_names
+from kerasseg.workflows.data_source import DataSource
+from kerasseg.workflows.model_data import known_parts, load_for, parts_for
 from kerasseg.workflows.model_files import is_keras, load_keras, open_segmenter
-from kerasseg.workflows.run_folder import DataSource
 
 
 def evaluate(
@@ -29,8 +30,8 @@ def evaluate(
     Args:
         model: The file.
         data: The data folder.
-        split: train, val, test or all. The split is that of the model's run, or else the default
-            one. The default is test if the run was trained on this data, and otherwise all.
+        split: train, val, test or all. The default is every image that the model was neither
+            trained nor validated on.
         threads: For a `.tflite` file. The default is all cores.
         images, masks, classes, ignore: See `load_dataset`.
     """
@@ -43,10 +44,20 @@ def evaluate(
         from kerasseg.graph import check_classes
 
         check_classes(load_keras(path), len(dataset.classes))
-    if split is None:
-        trained_on = training_names(path)
-        split = "test" if trained_on and trained_on <= {s.name for s in dataset} else "all"
-    if split != "all":
-        dataset = getattr(split_for(path, dataset), split)
-    say(f"Scoring {len(dataset)} images ({split}).")
-    return score_dataset(segmenter, dataset)
+    chosen = _choose(path, dataset, split)
+    say(f"Scoring {len(chosen)} of {len(dataset)} images ({split or 'those new to the model'}).")
+    return score_dataset(segmenter, chosen)
+
+
+def _choose(model: Path, data: Dataset, split: str | None) -> Dataset:
+    if split == "all":
+        return data
+    if split is not None:
+        if chosen := parts_for(model, data).get(split):
+            return chosen
+        raise DataError(f"This folder has none of the {split} images of {model}.")
+    known = known_parts(model, data)
+    seen = {sample.name for part in ("train", "val") for sample in known.get(part, ())}
+    if len(seen) == len(data):
+        raise DataError(f"{model} has seen all these images. To score them, pass --split all.")
+    return data.select(sample.name for sample in data if sample.name not in seen)

@@ -13,16 +13,16 @@ import numpy as np
 
 from kerasseg.conversion.verify import Check
 from kerasseg.data.dataset import Dataset
-from kerasseg.data.splits import Split
-from kerasseg.errors import ModelError, SettingError
-from kerasseg.files import PathLike
+from kerasseg.errors import DataError, ModelError, SettingError
+from kerasseg.files import PathLike, sha256
 from kerasseg.metadata import Metadata, read_metadata
 from kerasseg.progress import say
 from kerasseg.workflows import export_job
 from kerasseg.workflows.backend import require
-from kerasseg.workflows.model_data import load_for, split_for
+from kerasseg.workflows.data_source import DataSource
+from kerasseg.workflows.model_data import load_for, parts_for
 from kerasseg.workflows.model_files import is_keras
-from kerasseg.workflows.run_folder import PRECISIONS, DataSource, RunFolder, tflite_path
+from kerasseg.workflows.run_folder import PRECISIONS, RunFolder, tflite_path
 
 CALIBRATION_IMAGES = 100
 CHECK_IMAGES = 16
@@ -41,6 +41,7 @@ class Export:
     int8: ExportedFile
     calibration_images: int
     check_images: int
+    model_sha256: str
 
 
 def export(
@@ -48,6 +49,7 @@ def export(
     data: PathLike | None = None,
     *,
     out: PathLike | None = None,
+    overwrite: bool = False,
     images: PathLike | None = None,
     masks: PathLike | None = None,
     classes: Sequence[str] | None = None,
@@ -60,6 +62,7 @@ def export(
         data: Its training split calibrates int8, and its validation split checks both files.
             The default is the run's data.
         out: The folder to write to. The default is the model's.
+        overwrite: Replace files of those names. A run's own are always replaced.
         images, masks, classes, ignore: See `load_dataset`.
     """
     require("train", "keras", "tensorflow")
@@ -71,29 +74,36 @@ def export(
         raise SettingError(f"{folder} holds another run. Name another folder with --out.")
     given = DataSource.given(data, images, masks, classes, ignore)
     run = RunFolder.around(path)
+    in_run = run is not None and folder.resolve() == run.path.resolve()
+    for target in _targets(path, folder).values():
+        if target.exists() and not (overwrite or in_run):
+            raise SettingError(f"{target} already exists. Pass --overwrite or another --out.")
     if data is not None:
         source = DataSource(**given)
     elif run is not None:
         source = replace(run.settings().data, **given)
     else:
         raise SettingError("int8 is calibrated on training images. Name their folder with --data.")
-    result = export_split(path, split_for(path, load_for(path, source)), folder)
-    if run is not None and run.report.exists() and folder.samefile(run.path):
-        say(f"To bring the report up to date, run: kerasseg report {run.path}")
+    parts = parts_for(path, load_for(path, source))
+    if "train" not in parts:
+        raise DataError(f"{source.root} has none of the training images of {path} to calibrate on.")
+    result = export_files(path, parts["train"], parts.get("val", parts["train"]), folder)
+    if in_run and RunFolder(folder).report.exists():
+        say(f"To bring the report up to date, run: kerasseg report {folder}")
     return result
 
 
-def export_split(model: Path, split: Split, folder: Path) -> Export:
+def export_files(model: Path, train: Dataset, val: Dataset, folder: Path) -> Export:
     metadata = read_metadata(model)
     if metadata is None:
         say(f"{model} has no kerasseg metadata. It is taken to expect RGB in 0..255.")
-        metadata = Metadata(split.train.classes, split.train.encoding)
+        metadata = Metadata(train.classes, train.encoding)
     job = export_job.Job(
         model,
-        {precision: tflite_path(folder, model.stem, precision) for precision in PRECISIONS},
+        _targets(model, folder),
         metadata,
-        _spread(split.train, CALIBRATION_IMAGES),
-        _spread(split.val, CHECK_IMAGES),
+        _spread(train, CALIBRATION_IMAGES),
+        _spread(val, CHECK_IMAGES),
     )
     say(f"Exporting, with int8 calibrated on {len(job.calibration)} training images.")
     checks = _run_in_child(job)
@@ -101,10 +111,16 @@ def export_split(model: Path, split: Split, folder: Path) -> Export:
         precision: ExportedFile(str(path), path.stat().st_size, checks[precision])
         for precision, path in job.targets.items()
     }
-    result = Export(files["fp32"], files["int8"], len(job.calibration), len(job.checking))
+    result = Export(
+        files["fp32"], files["int8"], len(job.calibration), len(job.checking), sha256(model)
+    )
     if (run := RunFolder.around(model)) is not None and folder.samefile(run.path):
         run.write("export", asdict(result))
     return result
+
+
+def _targets(model: Path, folder: Path) -> dict[str, Path]:
+    return {precision: tflite_path(folder, model.stem, precision) for precision in PRECISIONS}
 
 
 def _spread(data: Dataset, most: int) -> Dataset:

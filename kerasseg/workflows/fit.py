@@ -7,9 +7,10 @@ from typing import Any
 
 from kerasseg.errors import SettingError
 from kerasseg.files import PathLike
-from kerasseg.workflows.export import export_split
+from kerasseg.workflows.data_source import DataSource
+from kerasseg.workflows.export import export_files
 from kerasseg.workflows.report import write_report
-from kerasseg.workflows.run_folder import DataSource, RunFolder
+from kerasseg.workflows.run_folder import RunFolder
 from kerasseg.workflows.train import TrainingRequest, train_run
 
 STAGES = ("train", "export", "report")
@@ -64,8 +65,8 @@ def fit(
 
     request = TrainingRequest(recipe, dict(settings or {}), source, backend, precision, seed)
     split = train_run(run, request, earlier)
-    if stop_after != "train" and not run.has("export"):
-        export_split(run.model, split, run.path)
+    if stop_after != "train" and not run.is_exported():
+        export_files(run.model, split.train, split.val, run.path)
     if stop_after == "report":
         write_report(run, split.test)
     return run

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
-from kerasseg.data.dataset import in_parallel
-from kerasseg.data.images import SUFFIXES, list_images, read_image
+from kerasseg.cores import in_parallel
+from kerasseg.data.images import SUFFIXES, list_images, opened, read_image
 from kerasseg.errors import DataError, SettingError
 from kerasseg.files import PathLike, written_whole
 from kerasseg.runtime import drawing
 from kerasseg.workflows.model_files import open_segmenter
+
+_SIGNATURE = ("Software", "kerasseg")
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,14 @@ def predict(
     targets = _targets(Path(source), Path(out))
     inputs = {path.resolve() for path in targets}
     for target in targets.values():
-        if target.resolve() in inputs:
+        if target.resolve() in inputs or _is_original(target, Path(source)):
             raise SettingError(f"{target} is an input image. Name another place with --out.")
         if target.exists() and not overwrite:
             raise SettingError(f"{target} already exists. Pass --overwrite or another --out.")
     segmenter = open_segmenter(Path(model), threads)
+
+    signature = PngInfo()
+    signature.add_text(*_SIGNATURE)
 
     def write(path: Path) -> DataError | None:
         try:
@@ -60,12 +66,20 @@ def predict(
             Image.fromarray(drawing.overlay(image, mask)) if overlay else drawing.mask_picture(mask)
         )
         with written_whole(targets[path]) as draft:
-            picture.save(draft, compress_level=1)
+            picture.save(draft, compress_level=1, pnginfo=signature)
         return None
 
     errors = in_parallel(write, targets)
     written = (str(path) for path, error in zip(targets.values(), errors, strict=True) if not error)
     return Predictions(tuple(written), tuple(str(error) for error in errors if error))
+
+
+def _is_original(target: Path, source: Path) -> bool:
+    """Tell a picture under the source folder from an earlier output there."""
+    if not (target.exists() and target.resolve().is_relative_to(source.resolve())):
+        return False
+    with opened(target) as picture:
+        return _SIGNATURE not in picture.info.items()
 
 
 def _targets(source: Path, out: Path) -> dict[Path, Path]:

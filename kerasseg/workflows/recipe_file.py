@@ -57,7 +57,7 @@ class RecipeFile:
                 + (f"Did you mean {close[0]!r}? " if close else "")
                 + f"It has: {', '.join(defaults) or 'none'}."
             )
-        given = {name: _typed(name, value, defaults[name]) for name, value in settings.items()}
+        given = {p.name: _typed(p, settings[p.name]) for p in parameters if p.name in settings}
         arguments = {**defaults, **given}
         for name, value in arguments.items():
             if value is inspect.Parameter.empty:
@@ -77,9 +77,12 @@ class RecipeFile:
         return recipe
 
 
-def _typed(name: str, value: Any, default: Any) -> Any:
+def _typed(parameter: inspect.Parameter, value: Any) -> Any:
     """Read a value as typed on the command line, and hold it to the kind of its default."""
-    kind = type(default)
+    name, kind = parameter.name, type(parameter.default)
+    annotation = str(parameter.annotation)
+    if str(value).lower() == "none" and ("None" in annotation or "Optional" in annotation):
+        return None
     if isinstance(value, str) and kind is not str:
         value = _literal(value)
     if kind is float and type(value) is int:

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from kerasseg.data.dataset import Dataset
-from kerasseg.errors import SettingError
+from kerasseg.errors import DataError, SettingError
 from kerasseg.evaluation.scores import score_dataset
 from kerasseg.files import PathLike, sha256, write_text
 from kerasseg.progress import say
@@ -27,15 +27,23 @@ def write_report(run: RunFolder, test: Dataset | None) -> Path:
     require("train", "jinja2")
     from kerasseg.reports.page import render
 
-    if not (run.has("history") and run.has("export")):
+    if not (run.has("history") and run.is_exported()):
         raise SettingError(f"{run.path} is not finished. Run its fit command again with --resume.")
     hashes = {name: sha256(path) for name, path in run.models().items()}
     if not run.has("scores") or run.read("scores")["sha256"] != hashes:
-        _measure(run, test or run.settings().data.load().select(run.read("split")["test"]), hashes)
+        _measure(run, test or _test_images(run), hashes)
     write_text(
         run.report, render(run.path.resolve().name, {name: run.read(name) for name in RESULTS})
     )
     return run.report
+
+
+def _test_images(run: RunFolder) -> Dataset:
+    settings = run.settings()
+    data = settings.data.load()
+    if data.sha256() != settings.data_sha256:
+        raise DataError(f"The files in {settings.data.root} have changed since {run.path} began.")
+    return data.select(run.read("split")["test"])
 
 
 def _measure(run: RunFolder, test: Dataset, hashes: dict[str, str]) -> None:

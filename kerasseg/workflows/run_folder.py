@@ -1,15 +1,14 @@
 """The folder that holds one run: its settings, models and results."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
-from kerasseg.data.dataset import Dataset, load_dataset
 from kerasseg.errors import SettingError
-from kerasseg.files import PathLike, read_json, write_json
+from kerasseg.files import read_json, sha256, write_json
 from kerasseg.metadata import FORMAT_VERSION, check_format
+from kerasseg.workflows.data_source import DataSource
 
 PRECISIONS = ("fp32", "int8")
 RESULTS = ("split", "history", "export", "scores", "samples", "benchmark", "run")
@@ -24,45 +23,6 @@ _PACKAGES = (
     "pillow",
     "opencv-python-headless",
 )
-
-
-@dataclass(frozen=True)
-class DataSource:
-    """The arguments of `load_dataset`."""
-
-    root: str
-    images: str | None = None
-    masks: str | None = None
-    classes: list[str] | None = None
-    ignore: int | None = None
-
-    @staticmethod
-    def given(
-        root: PathLike | None,
-        images: PathLike | None,
-        masks: PathLike | None,
-        classes: Sequence[str] | None,
-        ignore: int | None,
-    ) -> dict[str, Any]:
-        """Return the fields that are not None, in a form that holds from any working folder."""
-        folder = None if root is None else Path(root).expanduser().resolve()
-
-        def anchored(named: PathLike | None) -> str | None:
-            if named is None or (folder and (folder / named).is_dir()) or not Path(named).is_dir():
-                return named if named is None else str(named)
-            return str(Path(named).resolve())
-
-        values = {
-            "root": folder and str(folder),
-            "images": anchored(images),
-            "masks": anchored(masks),
-            "classes": classes if classes is None or isinstance(classes, str) else list(classes),
-            "ignore": ignore,
-        }
-        return {name: value for name, value in values.items() if value is not None}
-
-    def load(self) -> Dataset:
-        return load_dataset(**asdict(self))
 
 
 @dataclass(frozen=True)
@@ -121,6 +81,12 @@ class RunFolder:
         results = map(self._json, RESULTS)
         owned = [*self.models().values(), self.checkpoint, self.recipe, self.report, *results]
         return [path for path in owned if path.exists()]
+
+    def is_exported(self) -> bool:
+        """Tell whether the TFLite files exist and come from the present Keras model."""
+        if not (self.has("export") and all(path.exists() for path in self.models().values())):
+            return False
+        return bool(self.read("export")["model_sha256"] == sha256(self.model))
 
     def has(self, name: str) -> bool:
         return self._json(name).is_file()

@@ -1,7 +1,8 @@
 """The first stage of `fit`: check everything, record the run, and train it."""
 
+import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ from kerasseg.errors import SettingError
 from kerasseg.files import write_text
 from kerasseg.progress import say
 from kerasseg.workflows import backend as backends
+from kerasseg.workflows.data_source import DataSource
 from kerasseg.workflows.recipe_file import RecipeFile
-from kerasseg.workflows.run_folder import DataSource, RunFolder, RunSettings, package_versions
+from kerasseg.workflows.run_folder import RunFolder, RunSettings, package_versions
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,6 @@ class TrainingRequest:
 def train_run(run: RunFolder, request: TrainingRequest, earlier: RunSettings | None) -> Split:
     """Train to the end, starting afresh or going on from `earlier`. Return the run's split."""
     data = request.data.load()
-    say(f"{len(data)} images in {request.data.root}. " + " ".join(data.notes))
     backend = backends.start_keras(request.backend or (earlier.backend if earlier else None))
     import keras
 
@@ -54,9 +55,15 @@ def train_run(run: RunFolder, request: TrainingRequest, earlier: RunSettings | N
     if earlier is not None:
         if differences := list(_differences(run, file, earlier, settings)):
             raise SettingError(f"Cannot resume {run.path}: {'; '.join(differences)}.")
+        run.write("run", asdict(replace(earlier, data=request.data)))
         if run.has("history"):
             return Split.from_names(data, run.read("split"))
 
+    for path in run.files():
+        if any(
+            os.path.exists(text) and path.samefile(text) for text in settings.arguments.values()
+        ):
+            raise SettingError(f"This run reads {path} and would replace it. Pass another --out.")
     if not 0 <= settings.seed < 2**32:
         raise SettingError(f"The seed must be from 0 to {2**32 - 1}. Received: {settings.seed}")
     keras.utils.set_random_seed(settings.seed)
@@ -97,6 +104,7 @@ def _choices(settings: RunSettings) -> dict[str, Any]:
     return {
         **settings.arguments,
         "--backend": settings.backend,
+        "--precision": settings.precision,
         "--seed": settings.seed,
         "--classes": settings.data.classes,
         "--ignore": settings.data.ignore,

@@ -87,6 +87,7 @@ def test_named_classes_keep_their_ids_when_one_never_appears(tmp_path):
     ("masks", "suffix", "cause"),
     [
         ([DISC, DISC * 255], ".png", r"0\.png marks objects with 1 but .*1\.png with 255"),
+        ([DISC * 255 + np.eye(40, 48, 47, np.uint8)], ".png", r"0\.png has specks of the value 1"),
         ([DISC * 0], ".png", "no object is marked"),
         ([THREE * 120], ".jpg", "Save the masks as PNG"),
         ([DISC.astype(np.float32) / 2], ".tif", "fractions"),
@@ -117,3 +118,26 @@ def test_a_two_class_model_reads_any_two_class_masks(tmp_path, trained, level):
     encoding = load_dataset(write_pairs(tmp_path / "old", [trained])).encoding
     (mask,) = read(tmp_path / "new", [DISC * np.uint8(level)], encoding=encoding)
     np.testing.assert_array_equal(mask, DISC * bool(level))
+
+
+def test_a_file_with_only_a_palettes_grey_class_keeps_its_index(tmp_path):
+    colours = [0, 0, 0, 255, 255, 255, 255, 0, 0]
+    masks = read(tmp_path, [palette_image(ids, colours) for ids in (DISC, THREE)])
+    np.testing.assert_array_equal(masks, [DISC, THREE])
+
+
+def test_a_thin_third_class_is_not_a_soft_edge(tmp_path):
+    ids = DISC * 2
+    ids[:2] = 1
+    np.testing.assert_array_equal(read(tmp_path, [np.uint8([0, 128, 255])[ids]])[0], ids)
+
+
+def test_a_models_ignore_value_holds_in_a_folder_without_objects(tmp_path):
+    old = write_pairs(tmp_path / "old", [np.uint8([0, 128, 255])[THREE]])
+    (mask,) = read(tmp_path / "new", [DISC * 128], encoding=load_dataset(old, ignore=128).encoding)
+    np.testing.assert_array_equal(mask, DISC * 255)
+
+
+def test_a_forgotten_background_is_named(tmp_path):
+    with pytest.raises(DataError, match="as in background,polyp"):
+        read(tmp_path, [DISC * 255], ".jpg", classes=["polyp"])

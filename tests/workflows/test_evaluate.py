@@ -17,10 +17,29 @@ def test_a_runs_model_is_scored_on_its_test_split(run, lesions, name, file):
     assert (scores.dice, scores.iou) == pytest.approx((reported["dice"], reported["iou"]))
 
 
-def test_a_file_alone_is_scored_on_everything_unless_a_split_is_named(run, lesions, tmp_path):
+def test_a_file_alone_knows_its_images_by_content(run, lesions, tmp_path):
     model = shutil.copy(run / "model_int8.tflite", tmp_path)
-    assert len(kerasseg.evaluate(model, lesions).images) == 40
-    assert len(kerasseg.evaluate(model, lesions, split="val").images) == 6
+    split = json.loads((run / "split.json").read_text())
+    data = shutil.copytree(lesions, tmp_path / "data")
+    (data / "images" / f"{split['train'][0]}.jpg").unlink()
+    for folder in ("images", "masks"):
+        (path,) = (data / folder).glob(f"{split['train'][1]}.*")
+        path.rename(path.with_stem("renamed"))
+    for part, expected in ((None, "test"), ("test", "test"), ("val", "val")):
+        scores = kerasseg.evaluate(model, data, split=part)
+        assert [image.name for image in scores.images] == split[expected]
+
+
+def test_other_images_with_the_same_names_are_all_scored(run, tmp_path):
+    data = generate(tmp_path / "data", count=10, brightness=0.9)
+    assert len(kerasseg.evaluate(run / "model_int8.tflite", data).images) == 10
+
+
+def test_a_report_refuses_files_exported_from_another_model(run):
+    with (run / "model.keras").open("ab") as model:
+        model.write(b"later epochs")
+    with pytest.raises(kerasseg.SettingError, match="--resume"):
+        kerasseg.report(run)
 
 
 def test_another_number_of_classes_is_refused(run, tmp_path):

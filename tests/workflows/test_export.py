@@ -57,5 +57,8 @@ def test_what_export_cannot_do_is_refused(run, lesions, tmp_path):
         kerasseg.export(model)
     with pytest.raises(kerasseg.SettingError, match="holds another run"):
         kerasseg.export(model, lesions, out=run)
+    (tmp_path / "model_int8.tflite").touch()
+    with pytest.raises(kerasseg.SettingError, match="already exists"):
+        kerasseg.export(model, lesions)
     with pytest.raises(kerasseg.ModelError, match="already exported"):
         kerasseg.export(run / "model_int8.tflite")

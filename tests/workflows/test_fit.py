@@ -50,6 +50,14 @@ def test_a_finished_run_is_not_overwritten_unasked(run, lesions):
     kerasseg.fit(TINY_RECIPE, out=run, resume=True)
     with pytest.raises(kerasseg.SettingError, match="no setting"):
         kerasseg.fit(TINY_RECIPE, lesions, out=run, overwrite=True, settings={"typo": 1})
+    with pytest.raises(kerasseg.SettingError, match="would replace it"):
+        kerasseg.fit(
+            ROOT / "recipes/edge_unet_kvasir.py",
+            lesions,
+            out=run,
+            overwrite=True,
+            settings={"start_from": run / "model.keras"},
+        )
     assert contents(run) == before
 
 

@@ -58,3 +58,9 @@ def test_earlier_outputs_inside_the_source_are_not_inputs(model, source):
     for _ in range(2):
         result = kerasseg.predict(model, source, out=source / "masks", overwrite=True)
     assert names(result, source) == ["masks/a.png", "masks/ward/b.png"]
+
+
+def test_an_original_in_an_output_folder_inside_the_source_is_kept(model, source):
+    Image.open(source / "a.jpg").save(source / "ward/a.png")
+    with pytest.raises(kerasseg.SettingError, match="is an input image"):
+        kerasseg.predict(model, source, out=source / "ward", overwrite=True)

@@ -1,5 +1,5 @@
 import pytest
-from support import TINY_RECIPE
+from support import ROOT, TINY_RECIPE
 
 from kerasseg import SettingError
 from kerasseg.workflows.recipe_file import RecipeFile
@@ -57,3 +57,9 @@ def test_a_recipe_saved_on_windows_imports_its_neighbour(tmp_path):
     source = "\ufefffrom neighbour import EPOCHS\r\ndef recipe(data, *, epochs=EPOCHS): ...\r\n"
     (tmp_path / "mine.py").write_bytes(source.encode())
     assert RecipeFile.load(tmp_path / "mine.py").arguments({}) == {"epochs": 3}
+
+
+def test_none_is_taken_where_the_annotation_allows_it():
+    file = RecipeFile.load(ROOT / "recipes/edge_unet_kvasir.py")
+    arguments = file.arguments({"encoder_weights": "None", "size": "none"})
+    assert (arguments["encoder_weights"], arguments["size"]) == (None, "none")

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from kerasseg.data.dataset import in_parallel
+from kerasseg.cores import in_parallel
 from kerasseg.files import sha256, write_json, write_text
 from kerasseg.runtime.interpreter import TFLiteModel
 from kerasseg.runtime.timing import device_name, time_interleaved
