@@ -18,6 +18,7 @@ def count(weights):
         ({}, 2_554_305),
         ({"spatial_path": False}, 2_509_153),
         ({"spatial_path": False, "separable_decoder": False}, 3_253_665),
+        ({"spatial_path": False, "separable_encoder": True}, 1_225_025),
     ],
 )
 def test_parameter_counts(switches, trainable):
