@@ -1,7 +1,6 @@
 """Samples to batches for `model.fit`."""
 
-from collections.abc import Callable, Iterator
-from itertools import count
+from collections.abc import Callable
 
 import keras
 import numpy as np
@@ -88,8 +87,17 @@ class Batches(keras.utils.PyDataset):
                 images[row], masks[row] = self.augmentation(images[row], masks[row], rng)
         return images, masks
 
-    def stream(self, first_epoch: int) -> Iterator[Batch]:
-        """Yield epoch after epoch. However far Keras reads ahead, the order stays the same."""
-        for epoch in count(first_epoch):
-            for index in range(len(self)):
-                yield self.batch(epoch, index)
+
+class Epochs(keras.utils.PyDataset):
+    """Several epochs end to end. However Keras peeks or reads ahead, each step gets its batch."""
+
+    def __init__(self, batches: Batches, epochs: range) -> None:
+        super().__init__()
+        self.batches, self.epochs = batches, epochs
+
+    def __len__(self) -> int:
+        return len(self.epochs) * len(self.batches)
+
+    def __getitem__(self, step: int) -> Batch:
+        epoch, index = divmod(step, len(self.batches))
+        return self.batches.batch(self.epochs[epoch], index)

@@ -13,7 +13,7 @@ from kerasseg.errors import ModelError
 from kerasseg.metadata import Metadata
 from kerasseg.progress import duration, say
 from kerasseg.saving import float32_copy, save_model
-from kerasseg.training.batches import Batches
+from kerasseg.training.batches import Batches, Epochs
 from kerasseg.training.checkpoint import restore_checkpoint, save_checkpoint
 from kerasseg.training.history import History, best_epoch, is_finished
 from kerasseg.training.kernels import fast_kernels
@@ -41,18 +41,36 @@ def train(recipe: Recipe, *, best: Path, checkpoint: Path, seed: int) -> History
     keeper = _Keeper(recipe, history, best, checkpoint)
     with fast_kernels(model):
         model.fit(
-            batches.stream(len(history)),
+            Epochs(batches, range(len(history), recipe.epochs)),
             steps_per_epoch=len(batches),
             validation_data=Batches(
                 recipe.split.val, size, recipe.batch_size, resize=recipe.resize
             ),
             initial_epoch=len(history),
             epochs=recipe.epochs,
-            callbacks=[*recipe.callbacks, keeper],
+            callbacks=[_SeedTorch(seed), *recipe.callbacks, keeper],
             shuffle=False,
             verbose=0,
         )
     return history
+
+
+class _SeedTorch(keras.callbacks.Callback):
+    """On torch, Keras's dropout draws from the global generator, which no checkpoint holds."""
+
+    def __init__(self, seed: int) -> None:
+        super().__init__()
+        self.seed = seed
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self.epoch = epoch
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        # Not sooner: starting the data loader draws from the generator too.
+        if batch == 0 and keras.backend.backend() == "torch":
+            import torch
+
+            torch.manual_seed(hash((self.seed, self.epoch)))
 
 
 class _Keeper(keras.callbacks.Callback):

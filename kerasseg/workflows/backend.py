@@ -6,6 +6,7 @@ import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -41,6 +42,8 @@ def start_keras(backend: str | None = None) -> str:
     with native_logs_hidden():
         import keras
 
+        # On every backend Keras imports TensorFlow sooner or later, and here it does so unheard.
+        import_module("tensorflow")
         keras.ops.zeros(1)
     running: str = keras.backend.backend()
     if backend not in (None, running):

@@ -5,6 +5,7 @@ import pytest
 
 from kerasseg import Augmentation, Batches, load_dataset
 from kerasseg.resizing import resize_image
+from kerasseg.training.batches import Epochs
 
 
 @pytest.fixture(scope="module")
@@ -34,8 +35,8 @@ def test_a_batch_depends_on_seed_epoch_and_index_alone(data):
         batches = Batches(data, (16, 16), shuffle=True, augmentation=Augmentation(), seed=seed)
         return batches.batch(epoch, index)[0].tobytes()
 
-    stream = Batches(data, (16, 16), shuffle=True, augmentation=Augmentation(), seed=1).stream(2)
-    assert [next(stream) for _ in range(7)][-1][0].tobytes() == images(1, 3, 1)
+    batches = Batches(data, (16, 16), shuffle=True, augmentation=Augmentation(), seed=1)
+    assert Epochs(batches, range(2, 9))[6][0].tobytes() == images(1, 3, 1)
     assert len({images(1, 3, 1), images(2, 3, 1), images(1, 4, 1), images(1, 3, 2)}) == 4
 
 

@@ -110,6 +110,7 @@ def test_the_whole_job_on_another_backend_with_three_classes(backend, tmp_path):
         cwd=tmp_path,
     )  # fmt: skip
     assert done.returncode == 0, done.stderr
+    assert "WARNING" not in done.stderr
     results = json.loads(done.stdout)
     assert results["benchmark"]["timings"][0]["runtime"].endswith(backend)
     scores = results["scores"]["models"]

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import litert_torch
 import torch
+from ai_edge_litert.schema_py_generated import BuiltinOperator
+from ai_edge_litert.tools import flatbuffer_utils
 from ai_edge_quantizer import quantizer, recipe
 from networks import PEERS, SIZE
 from onnxruntime import quantization
@@ -47,10 +49,22 @@ def to_onnx(network: nn.Module, images: Tensor, stem: Path) -> None:
         )
 
 
+def flatten_biases(path: str) -> None:
+    """litert-torch gives transposed convolutions 4D biases, which XNNPACK and int8 both refuse."""
+    model = flatbuffer_utils.read_model(path)
+    graph = model.subgraphs[0]
+    for operator in graph.operators:
+        if model.operatorCodes[operator.opcodeIndex].builtinCode == BuiltinOperator.TRANSPOSE_CONV:
+            bias = graph.tensors[operator.inputs[3]]
+            bias.shape = bias.shape[-1:]
+    flatbuffer_utils.write_model(model, path)
+
+
 def to_litert(network: nn.Module, images: Tensor, stem: Path) -> None:
     fp32, batches = f"{stem}_fp32.tflite", images.permute(0, 2, 3, 1).contiguous().split(1)
     channels_last = litert_torch.to_channel_last_io(network, args=[0], outputs=[0]).eval()
     litert_torch.convert(channels_last, batches[:1]).export(fp32)
+    flatten_biases(fp32)
     tool = quantizer.Quantizer(fp32, recipe.static_wi8_ai8())
     ranges = tool.calibrate({"serving_default": [{"args_0": batch.numpy()} for batch in batches]})
     Path(f"{stem}_int8.tflite").write_bytes(tool.quantize(ranges).quantized_model)
