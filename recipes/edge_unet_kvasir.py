@@ -2,8 +2,8 @@
 
     kerasseg fit recipes/edge_unet_kvasir.py --data kvasir-seg --classes background,polyp
 
-Add `--set size=large` for the larger network. To fine-tune on other images, with any number of
-classes, add `--set start_from=tflite/edge_unet_small_kvasir.keras`.
+Add `--set size=large --set epochs=70` for the larger network. To fine-tune on other images,
+with any number of classes, add `--set start_from=tflite/edge_unet_small_kvasir.keras`.
 """
 
 import keras
@@ -18,7 +18,7 @@ def recipe(
     size: str = "small",
     height: int | None = None,
     width: int | None = None,
-    epochs: int = 100,
+    epochs: int = 64,
     batch_size: int = 16,
     learning_rate: float = 3e-3,
     encoder_learning_rate: float = 1e-3,

@@ -25,13 +25,14 @@ def fast_kernels(model: keras.Model) -> Iterator[None]:
     swapped = [
         (layer, call) for layer in graph.flatten(model).layers if (call := _fast_call(layer))
     ]
+    # Through `vars`, which keeps the swap out of the backends' attribute tracking.
     for layer, call in swapped:
-        layer.call = partial(call, layer)
+        vars(layer)["call"] = partial(call, layer)
     try:
         yield
     finally:
         for layer, _ in swapped:
-            del layer.call
+            del vars(layer)["call"]
 
 
 def _fast_call(layer: Any) -> Callable[..., Any] | None:

@@ -62,8 +62,8 @@ class PaperNetwork(nn.Module):
         return _double(self.head(_double(x)))
 
 
-def smp_unet(encoder_weights: str | None = None) -> nn.Module:
-    return smp.Unet("tu-mobilenetv2_100", encoder_weights=encoder_weights, classes=1)
+def smp_unet(pretrained: bool = False) -> nn.Module:
+    return smp.Unet("tu-mobilenetv2_100", encoder_weights=pretrained or None, classes=1)
 
 
 def _yolo() -> nn.Module:

@@ -60,7 +60,7 @@ def main(folder: Path, minutes: float, result: Path) -> None:
     keep_freed_memory()
     torch.manual_seed(0)
     split, bfloat16 = kerasseg.random_split(kerasseg.load_dataset(folder)), cpu_has_bfloat16()
-    network = smp_unet("imagenet").to(memory_format=torch.channels_last)
+    network = smp_unet(pretrained=True).to(memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
     dice, entropy = smp.losses.DiceLoss("binary"), nn.BCEWithLogitsLoss()
     start, done, steps, best, weights = time.monotonic(), 0.0, 0, -1.0, network.state_dict()
