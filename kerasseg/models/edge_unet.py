@@ -24,11 +24,12 @@ class _Size:
     encoder: str
     # By stride. Multiples of 16 fill the tiles of XNNPACK's int8 kernels on a Cortex-A76.
     widths: dict[int, int]
+    drop_path: float = 0.0
 
 
 SIZES = {
     "small": _Size((176, 192, 3), "mobilenetv2", {16: 64, 8: 32}),
-    "large": _Size((256, 256, 3), "efficientnet_lite0", {16: 96, 8: 64}),
+    "large": _Size((288, 288, 3), "efficientnet_lite0", {16: 96, 8: 64}, drop_path=0.2),
 }
 
 
@@ -48,7 +49,7 @@ def EdgeUNet(
 
     Args:
         input_shape: (height, width, 3), with sides that are multiples of 16, or of 32 if left as
-            None. The default is 176x192 for small and 256x256 for large.
+            None. The default is 176x192 for small and 288x288 for large.
         num_classes: Counts the background. Two classes give one logit.
         size: small or large.
         encoder: mobilenetv2 (small's), efficientnet_lite0 (large's) or mobilenetv4.
@@ -62,7 +63,7 @@ def EdgeUNet(
     preset = SIZES[size]
     encoder = encoder or preset.encoder
     images = image_input(input_shape or preset.input_shape, multiple=16)
-    features = encode(normalise(images), encoder)
+    features = encode(normalise(images), encoder, preset.drop_path)
     x = features[32]
     for stride, width in preset.widths.items():
         x = _decode(x, features[stride], width, f"decoder{stride}")

@@ -130,8 +130,11 @@ def layer_name(key: str) -> str:
     return PREFIX + key.replace(".", "_")
 
 
-def encode(pixels: Tensor, name: str) -> dict[int, Tensor]:
-    """Run normalised pixels through an encoder. Return its last map at each stride, 2 to 32."""
+def encode(pixels: Tensor, name: str, drop_path: float = 0.0) -> dict[int, Tensor]:
+    """Run normalised pixels through an encoder. Return its last map at each stride, 2 to 32.
+
+    In training, a residual block is skipped with a chance that rises by stage to `drop_path`.
+    """
     if name not in ENCODERS:
         raise SettingError(f"The encoder must be one of {', '.join(ENCODERS)}. Received: {name!r}")
     encoder = ENCODERS[name]
@@ -145,6 +148,10 @@ def encode(pixels: Tensor, name: str) -> dict[int, Tensor]:
             if any(unit.stride == 2 for unit in units):
                 stride *= 2
             elif units[-1].linear and x.shape[-1] == shortcut.shape[-1]:
+                if rate := drop_path * (stage_index + 1) / len(encoder.stages):
+                    x = keras.layers.Dropout(rate, (None, 1, 1, 1), name=layer_name(f"{key}drop"))(
+                        x
+                    )
                 x = keras.layers.Add(name=layer_name(f"{key}add"))([shortcut, x])
             features[stride] = x
     return features
