@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from kerasseg import losses as losses
     from kerasseg import metrics as metrics
     from kerasseg import models as models
+    from kerasseg.counting import count as count
     from kerasseg.data.augmentation import Augmentation as Augmentation
     from kerasseg.data.dataset import Dataset as Dataset
     from kerasseg.data.dataset import load_dataset as load_dataset
@@ -23,8 +24,10 @@ if TYPE_CHECKING:
     from kerasseg.runtime.segmenter import Segmenter as Segmenter
     from kerasseg.saving import load_model as load_model
     from kerasseg.training.batches import Batches as Batches
+    from kerasseg.training.optimizers import adamw as adamw
     from kerasseg.training.recipe import Recipe as Recipe
     from kerasseg.training.schedules import cosine_schedule as cosine_schedule
+    from kerasseg.training.schedules import warm_restarts as warm_restarts
     from kerasseg.training.transfer import transfer_weights as transfer_weights
     from kerasseg.workflows.benchmark import benchmark as benchmark
     from kerasseg.workflows.evaluate import evaluate as evaluate
@@ -47,8 +50,10 @@ _HOMES = {
     "Segmenter": "runtime.segmenter",
     "SettingError": "errors",
     "Split": "data.splits",
+    "adamw": "training.optimizers",
     "benchmark": "workflows.benchmark",
     "cosine_schedule": "training.schedules",
+    "count": "counting",
     "evaluate": "workflows.evaluate",
     "export": "workflows.export",
     "fit": "workflows.fit",
@@ -58,6 +63,7 @@ _HOMES = {
     "random_split": "data.splits",
     "report": "workflows.report",
     "transfer_weights": "training.transfer",
+    "warm_restarts": "training.schedules",
 }
 
 

@@ -1,6 +1,8 @@
 """Look inside and rebuild functional Keras models. Rebuilt graphs share the original's weights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import keras
@@ -28,6 +30,19 @@ def flatten(model: keras.Model) -> keras.Model:
         return operation(*args, **kwargs)
 
     return rebuild(model, inline)
+
+
+@contextmanager
+def calls_replaced(calls: Mapping[keras.Layer, Callable[..., Any]]) -> Iterator[None]:
+    """Inside the block, each layer runs `call(layer, *args, **kwargs)` in place of its own."""
+    # Through `vars`, which keeps the swap out of the backends' attribute tracking.
+    for layer, call in calls.items():
+        vars(layer)["call"] = partial(call, layer)
+    try:
+        yield
+    finally:
+        for layer in calls:
+            del vars(layer)["call"]
 
 
 def producer(tensor: keras.KerasTensor) -> tuple[Any, list[keras.KerasTensor]]:

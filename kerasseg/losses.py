@@ -17,23 +17,28 @@ from kerasseg.targets import foreground_targets, per_image_sum
 __all__ = ["Crossentropy", "Dice", "DiceCrossentropy"]
 
 _SMOOTHING = 1e-6
+_SQUARED_SMOOTHING = 4e-5
 
 
-def _dice(targets: Any, weights: Any, logits: Any) -> Any:
-    binary = logits.shape[-1] == 1
-    probabilities = (ops.sigmoid(logits) if binary else ops.softmax(logits)[..., 1:]) * weights
-    overlap = per_image_sum(probabilities * targets)
-    total = per_image_sum(probabilities + targets * weights)
-    return 1 - ops.mean((2 * overlap + _SMOOTHING) / (total + _SMOOTHING), axis=-1)
+def _dice(targets: Any, weights: Any, logits: Any, squared: bool = False) -> Any:
+    chances = ops.sigmoid(logits) if logits.shape[-1] == 1 else ops.softmax(logits)[..., 1:]
+    overlap = per_image_sum(chances * targets * weights)
+    total = per_image_sum(((ops.square(chances) if squared else chances) + targets) * weights)
+    smoothing = _SQUARED_SMOOTHING if squared else _SMOOTHING
+    return 1 - ops.mean((2 * overlap + smoothing) / (total + smoothing), axis=-1)
 
 
-def _crossentropy(targets: Any, weights: Any, logits: Any) -> Any:
+def _crossentropy(targets: Any, weights: Any, logits: Any, balanced: bool = False) -> Any:
+    one_hot = ops.concatenate([1 - ops.sum(targets, axis=-1, keepdims=True), targets], axis=-1)
     if logits.shape[-1] == 1:
         losses = ops.softplus(logits) - logits * targets
     else:
-        background = 1 - ops.sum(targets, axis=-1, keepdims=True)
-        one_hot = ops.concatenate([background, targets], axis=-1)
         losses = -ops.sum(one_hot * ops.log_softmax(logits), axis=-1, keepdims=True)
+    if balanced:
+        # Each class's mean over the whole batch, written as one share for each image.
+        pixels = ops.mean(per_image_sum(one_hot * weights), axis=0)
+        shares = per_image_sum(losses * one_hot * weights) / ops.maximum(pixels, _SMOOTHING)
+        return ops.mean(shares, axis=-1)
     return (per_image_sum(losses * weights) / ops.maximum(per_image_sum(weights), 1))[:, 0]
 
 
@@ -87,10 +92,20 @@ class Crossentropy(_MaskLoss):
 
 @keras.saving.register_keras_serializable(package="kerasseg.losses")
 class DiceCrossentropy(_MaskLoss):
-    """The weighted sum of `Dice` and `Crossentropy`. The defaults are the BiSe-UNet paper's."""
+    """The weighted sum of `Dice` and `Crossentropy`. The defaults are the BiSe-UNet paper's.
+
+    The BiUNet authors' loss sets both switches: `squared` squares the terms of Dice's denominator,
+    and `balanced` gives each class, over the whole batch, an equal share of the cross-entropy.
+    """
 
     def __init__(
-        self, dice_weight: float = 0.5, crossentropy_weight: float = 0.5, **kwargs: Any
+        self,
+        dice_weight: float = 0.5,
+        crossentropy_weight: float = 0.5,
+        *,
+        squared: bool = False,
+        balanced: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         if min(dice_weight, crossentropy_weight) < 0 or dice_weight + crossentropy_weight == 0:
@@ -100,11 +115,13 @@ class DiceCrossentropy(_MaskLoss):
             )
         self.dice_weight = dice_weight
         self.crossentropy_weight = crossentropy_weight
+        self.squared = squared
+        self.balanced = balanced
 
     def call(self, y_true: Any, y_pred: Any) -> Any:
         targets, weights = self._targets_and_weights(y_true, y_pred)
-        dice = _dice(targets, weights, y_pred)
-        crossentropy = _crossentropy(targets, weights, y_pred)
+        dice = _dice(targets, weights, y_pred, self.squared)
+        crossentropy = _crossentropy(targets, weights, y_pred, self.balanced)
         return self.dice_weight * dice + self.crossentropy_weight * crossentropy
 
     def get_config(self) -> dict[str, Any]:
@@ -112,4 +129,6 @@ class DiceCrossentropy(_MaskLoss):
             **super().get_config(),
             "dice_weight": self.dice_weight,
             "crossentropy_weight": self.crossentropy_weight,
+            "squared": self.squared,
+            "balanced": self.balanced,
         }

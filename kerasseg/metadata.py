@@ -20,6 +20,9 @@ _ENTRY = "kerasseg.json"
 class Metadata:
     """Class names with the background first, how masks stored them, and the resize method.
 
+    With a `tile_overlap`, the model wants frames at their own resolution, in tiles of its input's
+    size that overlap by that many pixels.
+
     `split` holds the fingerprints of the model's train, val and test images, so that a file that
     has left its run folder is still never scored on its training images by mistake.
     """
@@ -28,6 +31,7 @@ class Metadata:
     mask_encoding: MaskEncoding
     resize: str = DEFAULT_RESIZE
     split: dict[str, list[str]] = field(default_factory=dict)
+    tile_overlap: int | None = None
 
 
 def check_format(version: int, path: Path) -> None:
@@ -55,11 +59,7 @@ def read_metadata(path: Path) -> Metadata | None:
             content = json.loads(archive.read(_ENTRY))
     except (zipfile.BadZipFile, KeyError):
         return None
-    check_format(content["format_version"], path)
-    encoding = content["mask_encoding"]
-    return Metadata(
-        tuple(content["classes"]),
-        MaskEncoding(**{**encoding, "values": tuple(encoding["values"])}),
-        content["resize"],
-        content["split"],
-    )
+    check_format(content.pop("format_version"), path)
+    classes, encoding = content.pop("classes"), content.pop("mask_encoding")
+    values = tuple(encoding.pop("values"))
+    return Metadata(tuple(classes), MaskEncoding(values, **encoding), **content)

@@ -1,6 +1,7 @@
 """The one way between a frame's size and a network's. Sizes are (height, width)."""
 
 from collections.abc import Callable
+from typing import Any
 
 import cv2
 import numpy as np
@@ -28,6 +29,7 @@ DEFAULT_RESIZE = "supersample"
 RESIZES: dict[str, Callable[[np.ndarray, Size], np.ndarray]] = {
     DEFAULT_RESIZE: _supersample,
     "area": _area,
+    "bilinear": _bilinear,
 }
 
 
@@ -36,9 +38,44 @@ def resize_image(image: np.ndarray, size: Size, method: str = DEFAULT_RESIZE) ->
     return RESIZES[method](image, size)
 
 
-def resize_mask(mask: np.ndarray, size: Size) -> np.ndarray:
-    """Stretch uint8 (H, W) class ids to `size`, taking the pixel under each new centre."""
+def _nearest(mask: np.ndarray, size: Size) -> np.ndarray:
     return cv2.resize(mask, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _thick(mask: np.ndarray, size: Size) -> np.ndarray:
+    """Give a background pixel any label that bilinear resizing would mix into it."""
+    resized = _nearest(mask, size)
+    for label in np.unique(mask[mask > 0]):
+        touched = _bilinear((mask == label).view(np.uint8) * 255, size) > 0
+        np.putmask(resized, touched & (resized == 0), label)
+    return resized
+
+
+DEFAULT_MASK_RESIZE = "nearest"
+MASK_RESIZES = {DEFAULT_MASK_RESIZE: _nearest, "thick": _thick}
+
+
+def resize_mask(mask: np.ndarray, size: Size, method: str = DEFAULT_MASK_RESIZE) -> np.ndarray:
+    """Stretch uint8 (H, W) class ids to `size` by one of `MASK_RESIZES`."""
+    return MASK_RESIZES[method](mask, size)
+
+
+def pad_to(
+    pixels: np.ndarray, size: Size, before: Any = (0, 0), fill: int | None = None
+) -> np.ndarray:
+    """Pad to `size`, with `before` rows and columns first. With no `fill` the edges mirror."""
+    if pixels.shape[:2] == size:
+        return pixels
+    below, right = np.subtract(size, pixels.shape[:2]) - before
+    border = cv2.BORDER_REFLECT if fill is None else cv2.BORDER_CONSTANT
+    return cv2.copyMakeBorder(
+        pixels, before[0], below, before[1], right, border, value=(fill or 0,)
+    )
+
+
+def resize_logits(logits: np.ndarray, size: Size) -> np.ndarray:
+    """Stretch float32 (h, w, C) logits to `size`, bilinearly with half-pixel centres."""
+    return np.stack([_bilinear(channel, size) for channel in np.moveaxis(logits, -1, 0)], -1)
 
 
 def logits_to_mask(logits: np.ndarray, size: Size) -> np.ndarray:

@@ -11,16 +11,28 @@ The departures:
   stretched, shifted and tinted. `--set paper_augmentation=true` turns that off.
 - Images take kerasseg's fast resize. `--set resize=area` is the authors'.
 - The JPEG masks are cut at 127, not 0, which would count compression specks as polyp.
+- Images are scored at their own size. `--set protocol=bise_unet` scores at 256 px.
+
+Table 1's baselines are `--set model=unet`, `bisenet` and `hardnet`. Table 2's rows come from
+`spatial_path`, `separable_encoder` and `separable_decoder`.
 """
 
-import keras
+from functools import partial
 
 import kerasseg
+from kerasseg import models
+
+BASELINES = {
+    "unet": partial(models.UNet, paper="bise_unet"),
+    "bisenet": models.BiSeNet,
+    "hardnet": models.HarDNet,
+}
 
 
 def recipe(
     data: kerasseg.Dataset,
     *,
+    model: str = "bise_unet",
     epochs: int = 140,
     size: int = 256,
     batch_size: int = 8,
@@ -29,29 +41,36 @@ def recipe(
     patience: int | None = None,
     paper_augmentation: bool = False,
     resize: str = "supersample",
+    protocol: str = "original",
     spatial_path: bool = True,
     separable_encoder: bool = False,
     separable_decoder: bool = True,
 ) -> kerasseg.Recipe:
     split = kerasseg.random_split(data, val=0.15, test=0.15, seed=42)
-    model = kerasseg.models.BiSeUNet(
-        input_shape=(size, size, 3),
-        num_classes=len(data.classes),
-        spatial_path=spatial_path,
-        separable_encoder=separable_encoder,
-        separable_decoder=separable_decoder,
-    )
+    shape, classes = (size, size, 3), len(data.classes)
+    if model == "bise_unet":
+        network = models.BiSeUNet(
+            shape,
+            classes,
+            spatial_path=spatial_path,
+            separable_encoder=separable_encoder,
+            separable_decoder=separable_decoder,
+        )
+    elif model in BASELINES and spatial_path and separable_decoder and not separable_encoder:
+        network = BASELINES[model](shape, classes)
+    else:
+        raise kerasseg.SettingError(
+            f"model must be bise_unet or, with none of its switches, {', '.join(BASELINES)}."
+        )
     rate = kerasseg.cosine_schedule(
         learning_rate, split.train, epochs=epochs, batch_size=batch_size
     )
-    optimizer = keras.optimizers.AdamW(rate, weight_decay=weight_decay, epsilon=1e-8)
-    optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
     stronger = kerasseg.Augmentation(
         rotation=45, zoom=1.35, stretch=1.25, shift=0.12, outside=0, saturation=0.2, tint=0.06
     )
     return kerasseg.Recipe(
-        model=model,
-        optimizer=optimizer,
+        model=network,
+        optimizer=kerasseg.adamw(rate, weight_decay),
         loss=kerasseg.losses.DiceCrossentropy(),
         split=split,
         augmentation=kerasseg.Augmentation() if paper_augmentation else stronger,
@@ -59,4 +78,5 @@ def recipe(
         batch_size=batch_size,
         patience=patience,
         resize=resize,
+        protocol=protocol,
     )

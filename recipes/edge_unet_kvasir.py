@@ -2,11 +2,11 @@
 
     kerasseg fit recipes/edge_unet_kvasir.py --data kvasir-seg --classes background,polyp
 
-Add `--set size=large --set epochs=70` for the larger network. To fine-tune on other images,
+Add `--set size=large --set epochs=80` for the larger network. To fine-tune on other images,
 with any number of classes, add `--set start_from=tflite/edge_unet_small_kvasir.keras`.
 """
 
-import keras
+from functools import partial
 
 import kerasseg
 from kerasseg.data.augmentation import STRONG
@@ -18,7 +18,7 @@ def recipe(
     size: str = "small",
     height: int | None = None,
     width: int | None = None,
-    epochs: int = 64,
+    epochs: int = 120,
     batch_size: int = 16,
     learning_rate: float = 3e-3,
     encoder_learning_rate: float = 1e-3,
@@ -41,19 +41,14 @@ def recipe(
     )
     if start_from:
         kerasseg.transfer_weights(start_from, model)
-
-    def adamw(peak: float) -> keras.optimizers.Optimizer:
-        rate = kerasseg.cosine_schedule(peak, split.train, epochs=epochs, batch_size=batch_size)
-        optimizer = keras.optimizers.AdamW(rate, weight_decay=weight_decay, epsilon=1e-8)
-        optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
-        return optimizer
-
-    parts = keras.optimizers.OptimizerMap(
-        adamw(learning_rate), {"encoder_.*": adamw(encoder_learning_rate)}
+    schedule = partial(
+        kerasseg.cosine_schedule, train=split.train, epochs=epochs, batch_size=batch_size
     )
     return kerasseg.Recipe(
         model=model,
-        optimizer=keras.optimizers.MultiOptimizer(parts),
+        optimizer=kerasseg.adamw(
+            schedule(learning_rate), weight_decay, encoder_rate=schedule(encoder_learning_rate)
+        ),
         loss=kerasseg.losses.DiceCrossentropy(boundary_weight=boundary_weight),
         split=split,
         augmentation=STRONG,

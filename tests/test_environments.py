@@ -6,6 +6,8 @@ import sys
 import tomllib
 from pathlib import Path
 
+import architectures
+import numpy as np
 import pytest
 from support import ROOT, TINY_RECIPE, execute
 
@@ -32,6 +34,17 @@ def test_another_backend(backend):
     assert " passed" in succeed(*pytest_command, cwd=ROOT, env=environment)
 
 
+def test_the_backends_agree_on_every_model_and_on_gradients(tmp_path):
+    expected = architectures.results()
+    for backend in ("jax", "torch"):
+        environment = {**os.environ, "KERAS_BACKEND": backend}
+        succeed(sys.executable, architectures.__file__, tmp_path / backend, env=environment)
+        with np.load(tmp_path / f"{backend}.npz") as found:
+            for name, values in expected.items():
+                assert values.std() > 0.05, name
+                np.testing.assert_allclose(found[name], values, atol=1e-4, err_msg=name)
+
+
 def test_the_base_install_runs_models_and_names_the_extra_for_training(run, lesions, tmp_path):
     kerasseg = install(tmp_path / "venv", ROOT) / "kerasseg"
     assert not list(tmp_path.glob("venv/lib/*/site-packages/keras"))
@@ -50,7 +63,12 @@ def test_the_whole_job_on_the_oldest_versions_allowed(lesions, tmp_path):
     oldest = [bound.replace(">=", "==") for bound in bounds if ">=" in bound]
     kerasseg = install(tmp_path / "venv", f"{ROOT}[train]", *oldest) / "kerasseg"
     recipe = ROOT / "recipes/edge_unet_kvasir.py"
-    settings = ("--set=size=64", "--set=epochs=8", "--set=batch_size=4")
+    settings = (
+        "--set=height=64",
+        "--set=encoder_weights=none",
+        "--set=epochs=8",
+        "--set=batch_size=4",
+    )
     report = succeed(kerasseg, "fit", recipe, "--data", lesions, *settings, cwd=tmp_path)
     assert (tmp_path / report.splitlines()[-1]).is_file()
 

@@ -79,3 +79,18 @@ def test_boundary_weight_favours_errors_near_an_outline():
     assert cost(0) == pytest.approx(cost(50), rel=1e-3)
     beside_ignored = np.where(masks == 1, masks, 255)
     assert cost(31, beside_ignored) == pytest.approx(cost(5, beside_ignored), rel=1e-3)
+
+
+def test_the_biunet_authors_loss():
+    rng = np.random.default_rng(0)
+    masks = rng.random((3, 6, 5)) < np.reshape([0, 0.2, 0.7], (3, 1, 1))
+    logits = rng.normal(0, 3, masks.shape).astype("float32")
+    p = special.expit(logits.astype(float))
+    entropy = -(np.log(p[masks]).mean() + np.log1p(-p[~masks]).mean()) / 2
+    dice = 1 - (2 * (p * masks).sum((1, 2)) + 4e-5) / ((p**2 + masks).sum((1, 2)) + 4e-5)
+    loss = losses.DiceCrossentropy(squared=True, balanced=True)
+    loss = type(loss).from_config(loss.get_config())
+    expected = (entropy + dice.mean()) / 2
+    assert float(loss(masks.astype("uint8"), logits[..., None])) == pytest.approx(
+        expected, abs=1e-5
+    )

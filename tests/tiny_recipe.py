@@ -10,7 +10,7 @@ class Halve(keras.Layer):
         return x * 0.5
 
 
-def recipe(data, *, epochs=2, size=32, rate=0.02, patience=None, flips=True):
+def recipe(data, *, epochs=2, size=32, rate=0.02, patience=None, flips=True, crops=None):
     images = keras.Input((size, size, 3))
     x = keras.layers.Rescaling(1 / 64, -2)(images)
     x = keras.layers.Conv2D(8, 3, 2, "same", activation="relu")(x)
@@ -18,7 +18,7 @@ def recipe(data, *, epochs=2, size=32, rate=0.02, patience=None, flips=True):
     x = keras.layers.Conv2D(1 if len(data.classes) == 2 else len(data.classes), 1)(x)
     logits = keras.layers.UpSampling2D(2, interpolation="bilinear")(x)
     split = kerasseg.random_split(data)
-    rates = kerasseg.cosine_schedule(rate, split.train, epochs=epochs, batch_size=4)
+    rates = kerasseg.cosine_schedule(rate, split.train, epochs=epochs, batch_size=4, crops=crops)
     return kerasseg.Recipe(
         model=keras.Model(images, logits),
         optimizer=keras.optimizers.AdamW(rates),
@@ -28,4 +28,5 @@ def recipe(data, *, epochs=2, size=32, rate=0.02, patience=None, flips=True):
         epochs=epochs,
         batch_size=4,
         patience=patience,
+        crops=crops,
     )

@@ -139,6 +139,9 @@ def evaluate(
         str | None,
         Option(help="train, val, test or all. The default is all that the model has not seen."),
     ] = None,
+    protocol: Annotated[
+        str, Option(help="original, or a paper's way to score: biunet or bise_unet.")
+    ] = "original",
     threads: Threads = None,
     images: Images = None,
     masks: Masks = None,
@@ -151,6 +154,7 @@ def evaluate(
         model,
         data,
         split=split,
+        protocol=protocol,
         threads=threads,
         images=images,
         masks=masks,

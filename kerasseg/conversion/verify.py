@@ -22,7 +22,8 @@ class Check:
     """How a file's output differs from the Keras model's, and how the file runs.
 
     `relative_error` is the RMS logit error over the standard deviation of the Keras logits, and
-    `pixel_agreement` the share of output pixels that get the same class.
+    `pixel_agreement` the share of output pixels that get the same class. `in_float` names the
+    Keras layers that an int8 file computes in float32.
     """
 
     largest_error: float
@@ -30,6 +31,7 @@ class Check:
     pixel_agreement: float
     xnnpack_partitions: int
     outside_xnnpack: tuple[str, ...]
+    in_float: tuple[str, ...] = ()
 
 
 def verify(path: Path, precision: str, images: np.ndarray, expected: np.ndarray) -> Check:

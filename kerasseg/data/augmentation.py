@@ -1,11 +1,15 @@
 """Random changes to a training image and its mask."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from kerasseg.data.masks import IGNORE
+
+Pair = tuple[np.ndarray, np.ndarray]
+Augment = Callable[[np.ndarray, np.ndarray, np.random.Generator], Pair]
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 
@@ -44,9 +48,7 @@ class Augmentation:
     colour_chance: float = 0.5
     blur: float = 0.0
 
-    def __call__(
-        self, image: np.ndarray, mask: np.ndarray, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, image: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> Pair:
         """Return a changed uint8 (H, W, 3) image and its uint8 (H, W) mask."""
         height, width = mask.shape
         warp = self._warp(height, width, rng)
@@ -82,6 +84,22 @@ class Augmentation:
         tints = 1 + rng.uniform(-self.tint, self.tint, (3, 1))
         offset = np.full(3, rng.uniform(-self.brightness, self.brightness))
         return np.column_stack([gain * tints * mixing, offset])
+
+
+def biunet_augmentation(image: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> Pair:
+    """The BiUNet authors': a quarter turn and a flip (1/2), a small rotation (1/4), or nothing."""
+    height, width = mask.shape
+    if rng.random() < 0.5:
+        turns = int(rng.integers(4)) if height == width else 2 * int(rng.integers(2))
+        axis = int(rng.integers(2))
+        return np.flip(np.rot90(image, turns), axis), np.flip(np.rot90(mask, turns), axis)
+    if rng.random() < 0.5:
+        centre = ((width - 1) / 2, (height - 1) / 2)
+        warp = cv2.getRotationMatrix2D(centre, int(rng.integers(-20, 20)), 1)
+        image, mask = (
+            cv2.warpAffine(x, warp, (width, height), flags=cv2.INTER_NEAREST) for x in (image, mask)
+        )
+    return image, mask
 
 
 # For images from other scopes and hospitals: other angles, scales, shapes, colours and focus,

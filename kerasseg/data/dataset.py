@@ -87,10 +87,10 @@ def load_dataset(
     ignore: int | None = None,
     encoding: MaskEncoding | None = None,
 ) -> Dataset:
-    """Pair the images and masks under `root` by stem and check every file.
+    """Pair the images and masks under `root` by name and check every file.
 
     Args:
-        root: The folder that holds a folder of images and one of masks.
+        root: The folder that holds a folder of images and one of masks, or ready-made splits.
         images, masks: Those folders, where their names do not say which is which.
         classes: One name for each mask value in rising order, the background first.
         ignore: The stored value of pixels that count in no loss and no score.
@@ -110,7 +110,9 @@ def load_dataset(
     else:
         encoding = adopt_encoding(surveys, encoding, ignore)
     names = tuple(classes or _default_names(encoding))
-    samples = tuple(Sample(pair.name, pair.image, pair.mask, encoding) for pair in pairs)
+    samples = tuple(
+        Sample(pair.name, pair.image, pair.mask, encoding, pair.split) for pair in pairs
+    )
     return Dataset(samples, names, encoding, (*notes, _describe(encoding, names)))
 
 

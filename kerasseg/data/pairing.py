@@ -1,17 +1,16 @@
-"""Find a data set's two folders and pair their files by stem."""
+"""Pair images with masks by name."""
 
+import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 from kerasseg.data.images import list_images
+from kerasseg.data.layout import Folders, find_folders
 from kerasseg.errors import DataError
 from kerasseg.files import PathLike
-
-_FOLDER_NAMES = {
-    "images": {"images", "image", "imgs", "img"},
-    "masks": {"masks", "mask", "labels", "label", "annotations", "gt"},
-}
 
 
 @dataclass(frozen=True)
@@ -19,61 +18,74 @@ class Pair:
     name: str
     image: Path
     mask: Path
+    split: str | None
 
 
 def find_pairs(
     root: Path, images: PathLike | None, masks: PathLike | None
 ) -> tuple[list[Pair], list[str]]:
-    """Return the pairs in order of name, and notes on the files that have no partner."""
-    if not root.is_dir():
-        raise DataError(f"{root}: no such folder.")
-    image_folder, mask_folder = _folder(root, "images", images), _folder(root, "masks", masks)
-    if image_folder.samefile(mask_folder):
-        raise DataError(f"{image_folder} is named for both images and masks. Use two folders.")
-    image_files, mask_files = _by_stem(image_folder), _by_stem(mask_folder)
+    """Return the pairs in order of name, and notes on what was assumed or skipped."""
+    pairs: list[Pair] = []
+    notes: list[str] = []
+    for folders in find_folders(root, images, masks):
+        pairs += _pair(folders, notes)
+    if len({pair.name for pair in pairs}) < len(pairs):
+        pairs = [replace(pair, name=f"{pair.split}/{pair.name}") for pair in pairs]
+    return sorted(pairs, key=lambda pair: pair.name), notes
+
+
+def _pair(folders: Folders, notes: list[str]) -> list[Pair]:
+    all_images, all_masks = _by_stem(folders.images), _by_stem(folders.masks)
+    images, masks = max(
+        product(_shortened(all_images), _shortened(all_masks)),
+        key=lambda both: len(both[0].keys() & both[1].keys()),
+    )
     pairs = [
-        Pair(stem, image_files[stem], mask_files[stem])
-        for stem in sorted(image_files.keys() & mask_files.keys())
+        Pair(_stem(path), path, masks[key], folders.split)
+        for key, path in images.items()
+        if key in masks
     ]
     if not pairs:
         raise DataError(
-            f"No pairs: {image_folder} has {_some(list(image_files.values()))} and {mask_folder} "
-            f"has {_some(list(mask_files.values()))}. Give each mask its image's name."
+            f"No pairs: {folders.images} has {_some(list(images.values()))} and {folders.masks} "
+            f"has {_some(list(masks.values()))}. Give each mask its image's name."
         )
-    notes = [
+    if pairs[0].name != _stem(pairs[0].mask):
+        notes.append(f"Names pair as {pairs[0].image.name} does with {pairs[0].mask.name}.")
+    notes += [
         f"Skipped {_some(alone)} in {alone[0].parent}: no {partner} has the same name."
-        for files, others, partner in (
-            (image_files, mask_files, "mask"),
-            (mask_files, image_files, "image"),
-        )
-        if (alone := [path for stem, path in files.items() if stem not in others])
+        for files, others, partner in ((images, masks, "mask"), (masks, images, "image"))
+        if (alone := [path for key, path in files.items() if key not in others])
     ]
-    return pairs, notes
+    return pairs
 
 
-def _folder(root: Path, role: str, named: PathLike | None) -> Path:
-    if named is not None:
-        if (root / named).is_dir():
-            return root / named
-        raise DataError(f"{root / named}: no such folder of {role}.")
-    folders = sorted(path for path in root.iterdir() if path.is_dir())
-    found = [path for path in folders if path.name.lower() in _FOLDER_NAMES[role]]
-    if len(found) != 1:
-        held = ", ".join(path.name for path in (found or folders)[:10]) or "no folders"
-        raise DataError(
-            f"Cannot tell which folder in {root} holds the {role} (it has {held}). "
-            f"Name it with --{role}."
-        )
-    return found[0]
+def _stem(path: Path) -> str:
+    return unicodedata.normalize("NFC", path.stem)
 
 
 def _by_stem(folder: Path) -> dict[str, Path]:
     files: dict[str, Path] = {}
     for path in list_images(folder):
-        twin = files.setdefault(unicodedata.normalize("NFC", path.stem), path)
+        twin = files.setdefault(_stem(path), path)
         if twin != path:
             raise DataError(f"{twin} and {path} have the same stem. Rename or remove one.")
     return files
+
+
+def _shortened(files: dict[str, Path]) -> Iterator[dict[str, Path]]:
+    """Yield the files by whole stem, and then without words that all of them start or end with."""
+    starts, ends = _shared_words(list(files)), _shared_words([stem[::-1] for stem in files])
+    for start, end in product(starts, ends):
+        short = {stem[start : len(stem) - end]: path for stem, path in files.items()}
+        if "" not in short:
+            yield short
+
+
+def _shared_words(stems: list[str]) -> list[int]:
+    """Return 0, and the length of each run of whole words that all the stems start with."""
+    ends = (found.end() for stem in stems[:1] for found in re.finditer(r"[\W_]+", stem))
+    return [0, *(end for end in ends if len({stem[:end] for stem in stems}) == 1)]
 
 
 def _some(paths: list[Path]) -> str:

@@ -1,28 +1,28 @@
 """The one evaluator, for Keras, FP32 and int8 models alike."""
 
 import statistics
-from collections.abc import Callable
 from dataclasses import dataclass
-
-import numpy as np
 
 from kerasseg.data.dataset import Dataset
 from kerasseg.evaluation.intervals import mean_interval
-from kerasseg.evaluation.overlap import ImageScore, score_image
+from kerasseg.evaluation.overlap import ImageScore
+from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL, find_protocol
+from kerasseg.runtime.segmenter import Segmenter
 
 
 @dataclass(frozen=True)
 class Scores:
-    """Means over images, each scored at its original size, and the 95% interval of the Dice."""
+    """Means over images, the 95% interval of the Dice, and the name of the protocol."""
 
     dice: float
     dice_interval: tuple[float, float]
     iou: float
     images: tuple[ImageScore, ...]
+    protocol: str
 
 
-def score_dataset(segment: Callable[[np.ndarray], np.ndarray], data: Dataset) -> Scores:
-    images = tuple(score_image(sample.name, sample.mask, segment(sample.image)) for sample in data)
+def score_dataset(segmenter: Segmenter, data: Dataset, protocol: str = DEFAULT_PROTOCOL) -> Scores:
+    images = tuple(find_protocol(protocol).score(segmenter, sample) for sample in data)
     dices = [image.dice for image in images]
     iou = statistics.fmean(image.iou for image in images)
-    return Scores(statistics.fmean(dices), mean_interval(dices), iou, images)
+    return Scores(statistics.fmean(dices), mean_interval(dices), iou, images, protocol)

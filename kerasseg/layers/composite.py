@@ -7,6 +7,15 @@ import keras
 from kerasseg.errors import SettingError
 
 
+def positive(layer: keras.Layer, argument: str, value: int) -> int:
+    if not isinstance(value, int) or value < 1:
+        raise SettingError(
+            f"{type(layer).__name__} needs a positive whole number for `{argument}`. "
+            f"Received: {argument}={value!r}"
+        )
+    return value
+
+
 class Composite(keras.Layer):
     """A layer with `filters` output channels whose `call` also works on symbolic tensors.
 
@@ -15,16 +24,8 @@ class Composite(keras.Layer):
 
     def __init__(self, filters: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.filters = self._positive("filters", filters)
+        self.filters = positive(self, "filters", filters)
         self.input_spec = keras.InputSpec(ndim=4)
-
-    def _positive(self, argument: str, value: int) -> int:
-        if not isinstance(value, int) or value < 1:
-            raise SettingError(
-                f"{type(self).__name__} needs a positive whole number for `{argument}`. "
-                f"Received: {argument}={value!r}"
-            )
-        return value
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
         self.call(keras.KerasTensor(input_shape, self.compute_dtype))

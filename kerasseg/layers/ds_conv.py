@@ -3,7 +3,7 @@ from typing import Any
 import keras
 
 from kerasseg.layers import stock
-from kerasseg.layers.composite import Composite
+from kerasseg.layers.composite import Composite, positive
 
 
 @keras.saving.register_keras_serializable(package="kerasseg")
@@ -18,7 +18,7 @@ class DSConv(Composite):
 
     def __init__(self, filters: int, strides: int = 1, **kwargs: Any) -> None:
         super().__init__(filters, **kwargs)
-        self.strides = self._positive("strides", strides)
+        self.strides = positive(self, "strides", strides)
         name, dtype = self.name, self.dtype_policy
         self.depthwise = stock.depthwise(3, f"{name}_depthwise", strides=strides, dtype=dtype)
         self.depthwise_norm = stock.batch_norm(f"{name}_depthwise_norm", dtype)

@@ -1,15 +1,7 @@
 import keras
 
-from kerasseg.layers import AttentionRefinement, DSConv
-from kerasseg.models.blocks import (
-    Shape,
-    Tensor,
-    classify,
-    conv_bn_relu,
-    image_input,
-    normalise,
-    upsample,
-)
+from kerasseg.models.bise_paths import context_path, decode, refine, spatial_detail
+from kerasseg.models.blocks import Shape, conv_bn_relu, image_input, join, normalise
 
 
 def BiSeUNet(
@@ -39,52 +31,8 @@ def BiSeUNet(
     """
     images = image_input(input_shape, multiple=32)
     pixels = normalise(images)
-    x4, x8, x16, x32 = _context_path(pixels, separable_encoder)
-    detail = _fuse(x8, _spatial_path(pixels)) if spatial_path else x8
-    x = _decode(x32, _refine(x16, x32), 128, separable_decoder, "decoder16")
-    x = _decode(x, detail, 128, separable_decoder, "decoder8")
-    x = _decode(x, x4, 64, separable_decoder, "decoder4")
-    x = upsample(classify(x, num_classes), "logits2", dtype="float32")
-    return keras.Model(images, upsample(x, "logits", dtype="float32"), name="bise_unet")
-
-
-def _block(x: Tensor, filters: int, separable: bool, name: str, strides: int = 1) -> Tensor:
-    if separable:
-        return DSConv(filters, strides, name=name)(x)
-    return conv_bn_relu(x, filters, 3, name, strides)
-
-
-def _context_path(x: Tensor, separable: bool) -> list[Tensor]:
-    features = []
-    for stride, filters in {2: 32, 4: 64, 8: 128, 16: 128, 32: 256}.items():
-        light = separable and stride > 2
-        x = _block(x, filters, light, f"context{stride}a", strides=2)
-        x = _block(x, filters, light, f"context{stride}b")
-        features.append(x)
-    return features[1:]
-
-
-def _spatial_path(x: Tensor) -> Tensor:
-    x = conv_bn_relu(x, 32, 7, "spatial2", strides=2)
-    x = conv_bn_relu(x, 32, 3, "spatial4", strides=2)
-    x = conv_bn_relu(x, 32, 3, "spatial8", strides=2)
-    return conv_bn_relu(x, 32, 1, "spatial_projection")
-
-
-def _fuse(x8: Tensor, spatial: Tensor) -> Tensor:
-    return conv_bn_relu(keras.layers.Concatenate(name="fuse")([x8, spatial]), 128, 1, "fuse")
-
-
-def _refine(x16: Tensor, x32: Tensor) -> Tensor:
-    mean = keras.layers.GlobalAveragePooling2D(keepdims=True, name="global_pool")(x32)
-    x = keras.layers.Add(name="refine32")(
-        [AttentionRefinement(256, name="arm32")(x32), conv_bn_relu(mean, 256, 1, "global")]
-    )
-    x = upsample(conv_bn_relu(x, 128, 1, "reduce"), "reduce_up")
-    x = keras.layers.Add(name="refine16")([AttentionRefinement(128, name="arm16")(x16), x])
-    return conv_bn_relu(x, 128, 1, "refined")
-
-
-def _decode(x: Tensor, skip: Tensor, filters: int, separable: bool, name: str) -> Tensor:
-    x = keras.layers.Concatenate(name=f"{name}_join")([upsample(x, f"{name}_up"), skip])
-    return _block(x, filters, separable, name)
+    x4, x8, x16, x32 = context_path(pixels, separable_encoder)
+    if spatial_path:
+        x8 = conv_bn_relu(join([x8, spatial_detail(pixels)], "fuse"), 128, 1, "fuse")
+    logits = decode(x32, [refine(x16, x32), x8, x4], num_classes, separable_decoder)
+    return keras.Model(images, logits, name="bise_unet")

@@ -42,9 +42,38 @@ def normalise(images: Tensor) -> Tensor:
     )(images)
 
 
-def conv_bn_relu(x: Tensor, filters: int, kernel_size: int, name: str, strides: int = 1) -> Tensor:
-    x = stock.convolution(filters, kernel_size, f"{name}_conv", strides=strides)(x)
+def to_unit_range(images: Tensor) -> Tensor:
+    return keras.layers.Rescaling(1 / 255, name="normalise")(images)
+
+
+def conv_bn_relu(
+    x: Tensor, filters: int, kernel_size: int, name: str, strides: int = 1, *, bias: bool = False
+) -> Tensor:
+    x = stock.convolution(filters, kernel_size, f"{name}_conv", strides=strides, use_bias=bias)(x)
     return keras.layers.ReLU(name=f"{name}_relu")(stock.batch_norm(f"{name}_norm")(x))
+
+
+def two_convs(x: Tensor, filters: int, name: str, *, bias: bool = False) -> Tensor:
+    x = conv_bn_relu(x, filters, 3, f"{name}a", bias=bias)
+    return conv_bn_relu(x, filters, 3, f"{name}b", bias=bias)
+
+
+def max_pool(x: Tensor, name: str) -> Tensor:
+    return keras.layers.MaxPooling2D(name=name)(x)
+
+
+def pooled_encoder(x: Tensor, base: int, *, bias: bool) -> dict[int, Tensor]:
+    """Run U-Net's contracting path. Return its maps by stride, with `base * stride` channels."""
+    maps = {}
+    for stride in (1, 2, 4, 8, 16):
+        x = max_pool(x, f"down{stride}") if stride > 1 else x
+        x = maps[stride] = two_convs(x, base * stride, f"encoder{stride}", bias=bias)
+    return maps
+
+
+def join(maps: Sequence[Tensor], name: str) -> Tensor:
+    """Concatenate along the channels."""
+    return keras.layers.Concatenate(name=f"{name}_join")(list(maps)) if len(maps) > 1 else maps[0]
 
 
 def upsample(x: Tensor, name: str, factor: int = 2, dtype: str | None = None) -> Tensor:

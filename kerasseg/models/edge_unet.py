@@ -28,8 +28,10 @@ class _Size:
 
 
 SIZES = {
-    "small": _Size((176, 192, 3), "mobilenetv2", {16: 64, 8: 32}),
-    "large": _Size((288, 288, 3), "efficientnet_lite0", {16: 96, 8: 64}, drop_path=0.2),
+    "small": _Size((176, 192, 3), "mobilenetv2", {16: 64, 8: 32, 4: 32, 2: 16}),
+    "large": _Size(
+        (288, 288, 3), "efficientnet_lite0", {16: 96, 8: 64, 4: 48, 2: 32}, drop_path=0.2
+    ),
 }
 
 
@@ -38,20 +40,21 @@ def EdgeUNet(
     num_classes: int = 2,
     *,
     size: str = "small",
+    output_stride: int = 8,
     encoder: str | None = None,
     encoder_weights: PathLike | None = IMAGENET,
 ) -> keras.Model:
     """An ImageNet encoder and a light DSConv decoder, made of operators that XNNPACK runs in int8.
 
-    It maps float (batch, H, W, 3) RGB in 0..255 to logits of the same height and width. The
-    decoder stops at 1/8 and the logits are enlarged from there, which suits lesions and organs
-    but not lines a few pixels wide.
+    It maps float (batch, H, W, 3) RGB in 0..255 to logits of the same height and width.
 
     Args:
         input_shape: (height, width, 3), with sides that are multiples of 16, or of 32 if left as
             None. The default is 176x192 for small and 288x288 for large.
         num_classes: Counts the background. Two classes give one logit.
         size: small or large.
+        output_stride: The decoder stops at 1/8, 1/4 or 1/2, and the logits are enlarged from
+            there. 8 suits lesions and organs, and 2 suits nuclei and vessels.
         encoder: mobilenetv2 (small's), efficientnet_lite0 (large's) or mobilenetv4.
         encoder_weights: "imagenet" to download them, a timm safetensors file, or None.
 
@@ -60,14 +63,17 @@ def EdgeUNet(
     """
     if size not in SIZES:
         raise SettingError(f"size must be {' or '.join(SIZES)}. Received: {size!r}")
+    if output_stride not in (2, 4, 8):
+        raise SettingError(f"output_stride must be 2, 4 or 8. Received: {output_stride!r}")
     preset = SIZES[size]
     encoder = encoder or preset.encoder
     images = image_input(input_shape or preset.input_shape, multiple=16)
     features = encode(normalise(images), encoder, preset.drop_path)
     x = features[32]
     for stride, width in preset.widths.items():
-        x = _decode(x, features[stride], width, f"decoder{stride}")
-    logits = upsample(classify(x, num_classes), "logits", 8, dtype="float32")
+        if stride >= output_stride:
+            x = _decode(x, features[stride], width, f"decoder{stride}")
+    logits = upsample(classify(x, num_classes), "logits", output_stride, dtype="float32")
     model = keras.Model(images, logits, name=f"edge_unet_{size}")
     if encoder_weights is not None:
         load_encoder_weights(model, encoder, encoder_weights)

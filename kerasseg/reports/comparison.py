@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kerasseg.evaluation.intervals import mean_interval
+from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL, PROTOCOLS
 
 LABELS = {"keras": "Keras", "fp32": "TFLite FP32", "int8": "TFLite int8"}
 HEADER = ("Model", "Dice", "95% interval", "IoU", "Size", "Latency", "Runtime")
@@ -56,6 +57,8 @@ def compare(scores: Mapping[str, Any], benchmark: Mapping[str, Any]) -> Comparis
         f"Its file is {timings['int8']['bytes'] / timings['fp32']['bytes']:.0%} of FP32's size, "
         f"and on {benchmark['device']} it is {pace}.",
     ]
+    if (protocol := models["int8"]["protocol"]) != DEFAULT_PROTOCOL:
+        verdict.append(f"Images are scored {PROTOCOLS[protocol].description}.")
     if change < -DICE_BUDGET:
         verdict.append(f"That loses more than {DICE_BUDGET} Dice: check it before you use int8.")
     return Comparison(rows, verdict, change >= -DICE_BUDGET)

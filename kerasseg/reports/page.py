@@ -5,6 +5,7 @@ from typing import Any
 
 import jinja2
 
+from kerasseg.evaluation.protocols import PROTOCOLS
 from kerasseg.reports.comparison import HEADER, LABELS, compare
 
 
@@ -21,6 +22,7 @@ def render(title: str, results: Mapping[str, Any]) -> str:
         title=title,
         header=HEADER,
         labels=LABELS,
+        protocol=PROTOCOLS[results["scores"]["models"]["int8"]["protocol"]].description,
         comparison=compare(results["scores"], results["benchmark"]),
         **results,
     )

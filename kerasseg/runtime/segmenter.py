@@ -1,7 +1,7 @@
 """Frames to masks."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,9 @@ import numpy as np
 from kerasseg.errors import DataError, ModelError, SettingError
 from kerasseg.files import PathLike
 from kerasseg.metadata import Metadata, read_metadata
-from kerasseg.resizing import DEFAULT_RESIZE, Size, logits_to_mask, resize_image
+from kerasseg.resizing import DEFAULT_RESIZE, Size, logits_to_mask, resize_image, resize_mask
 from kerasseg.runtime.interpreter import TFLiteModel
+from kerasseg.runtime.tiling import Region, check_overlap, tiled_logits
 
 
 class Segmenter:
@@ -23,6 +24,8 @@ class Segmenter:
             (1, H, W, 3) RGB in 0..255 to (1, h, w, C) logits.
         threads: For a `.tflite` file. The default is all cores.
         size: (H, W), for a callable that has no `input_shape`.
+        tile_overlap: Work at the frame's own resolution, in tiles that overlap by this many
+            pixels. The default is what the model's file asks for.
 
     Attributes:
         size: The network's input (height, width).
@@ -35,6 +38,7 @@ class Segmenter:
         threads: int | None = None,
         *,
         size: Size | None = None,
+        tile_overlap: int | None = None,
     ) -> None:
         self.metadata: Metadata | None
         self._network: Callable[[np.ndarray], Any]
@@ -50,20 +54,46 @@ class Segmenter:
             raise SettingError("This model has no fixed input size. Pass size=(height, width).")
         self.size: Size = (sides[0], sides[1])
         self._resize = self.metadata.resize if self.metadata else DEFAULT_RESIZE
+        if tile_overlap is None and self.metadata:
+            tile_overlap = self.metadata.tile_overlap
+        if tile_overlap is not None:
+            check_overlap(tile_overlap, self.size)
+        self.tile_overlap = tile_overlap
 
     @property
     def classes(self) -> tuple[str, ...] | None:
         """The class names, background first, if the model has them."""
         return self.metadata.classes if self.metadata else None
 
-    def __call__(self, frame: np.ndarray) -> np.ndarray:
-        """Map a uint8 (H, W, 3) RGB, RGBA or (H, W) grey frame to uint8 (H, W) class ids."""
+    def __call__(self, frame: np.ndarray, size: Size | None = None) -> np.ndarray:
+        """Map a uint8 (H, W, 3) RGB, RGBA or (H, W) grey frame to uint8 class ids.
+
+        The mask has the frame's height and width, or `size`.
+        """
         frame = _as_rgb(frame)
-        return logits_to_mask(self.logits(frame), frame.shape[:2])
+        if self.tile_overlap is None:
+            return logits_to_mask(self.logits(frame), size or frame.shape[:2])
+        mask = np.empty(frame.shape[:2], np.uint8)
+        for region, logits in self._tiles(frame, self.tile_overlap):
+            mask[region] = logits_to_mask(logits, logits.shape[:2])
+        return resize_mask(mask, size) if size else mask
 
     def logits(self, frame: np.ndarray) -> np.ndarray:
-        """Return a frame's float32 (h, w, C) logits, at the size of the network's output."""
-        image = resize_image(_as_rgb(frame), self.size, self._resize)
+        """Return float32 (h, w, C) logits, at the network's size or, with tiles, the frame's."""
+        frame = _as_rgb(frame)
+        if self.tile_overlap is None:
+            return self._run(resize_image(frame, self.size, self._resize))
+        whole = np.empty(0)
+        for region, logits in self._tiles(frame, self.tile_overlap):
+            if not whole.size:
+                whole = np.empty((*frame.shape[:2], logits.shape[-1]), np.float32)
+            whole[region] = logits
+        return whole
+
+    def _tiles(self, frame: np.ndarray, overlap: int) -> Iterator[tuple[Region, np.ndarray]]:
+        return tiled_logits(self._run, frame, self.size, overlap)
+
+    def _run(self, image: np.ndarray) -> np.ndarray:
         logits: np.ndarray = np.asarray(self._network(image[np.newaxis]), np.float32)[0]
         return logits
 

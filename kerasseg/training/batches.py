@@ -1,21 +1,20 @@
 """Samples to batches for `model.fit`."""
 
-from collections.abc import Callable
-
 import keras
 import numpy as np
 
 from kerasseg.cores import in_parallel
-from kerasseg.data.dataset import Dataset
-from kerasseg.resizing import DEFAULT_RESIZE, Size, resize_image, resize_mask
+from kerasseg.data.augmentation import Augment, Pair
+from kerasseg.data.crops import random_crop
+from kerasseg.data.dataset import Dataset, Sample
+from kerasseg.resizing import DEFAULT_MASK_RESIZE, DEFAULT_RESIZE, Size, resize_image, resize_mask
 
 Batch = tuple[np.ndarray, np.ndarray]
-Augment = Callable[[np.ndarray, np.ndarray, np.random.Generator], Batch]
 
 
-def steps_per_epoch(samples: int, batch_size: int) -> int:
+def steps_per_epoch(samples: int, batch_size: int, crops: int | None = None) -> int:
     """Training batches are always full, because batch norm learns badly from a small one."""
-    return max(1, samples // batch_size)
+    return max(1, samples * (crops or 1) // batch_size)
 
 
 class Batches(keras.utils.PyDataset):
@@ -32,6 +31,8 @@ class Batches(keras.utils.PyDataset):
             comes once, in order.
         augmentation: Called with an image, its mask and a NumPy generator; returns the pair.
         resize: One of `kerasseg.resizing.RESIZES`.
+        mask_resize: One of `kerasseg.resizing.MASK_RESIZES`.
+        crops: Resize nothing, and cut this many random crops from each image in an epoch.
         seed: Fixes the order and the augmentation.
     """
 
@@ -44,27 +45,29 @@ class Batches(keras.utils.PyDataset):
         shuffle: bool = False,
         augmentation: Augment | None = None,
         resize: str = DEFAULT_RESIZE,
+        mask_resize: str = DEFAULT_MASK_RESIZE,
+        crops: int | None = None,
         seed: int = 0,
     ) -> None:
         super().__init__()
-        self.batch_size = batch_size
+        self.size, self.batch_size, self.crops = size, batch_size, crops
         self.shuffle = shuffle
         self.augmentation = augmentation
         self.seed = seed
         self.epoch = 0
-        self.images = np.empty((len(data), *size, 3), np.uint8)
-        self.masks = np.empty((len(data), *size), np.uint8)
 
-        def decode(index: int) -> None:
-            self.images[index] = resize_image(data[index].image, size, resize)
-            self.masks[index] = resize_mask(data[index].mask, size)
+        def decode(sample: Sample) -> Pair:
+            image, mask = sample.image, sample.mask
+            if crops:
+                return image, mask
+            return resize_image(image, size, resize), resize_mask(mask, size, mask_resize)
 
-        in_parallel(decode, range(len(data)))
+        self.pairs = in_parallel(decode, data)
 
     def __len__(self) -> int:
         if self.shuffle:
-            return steps_per_epoch(len(self.images), self.batch_size)
-        return -(-len(self.images) // self.batch_size)
+            return steps_per_epoch(len(self.pairs), self.batch_size, self.crops)
+        return -(-len(self.pairs) * (self.crops or 1) // self.batch_size)
 
     def __getitem__(self, index: int) -> Batch:
         return self.batch(self.epoch, index)
@@ -75,17 +78,27 @@ class Batches(keras.utils.PyDataset):
     def batch(self, epoch: int, index: int) -> Batch:
         if not 0 <= index < len(self):
             raise IndexError(index)
-        order = np.arange(len(self.images))
+        order = np.arange(len(self.pairs)).repeat(self.crops or 1)
         if self.shuffle:
             np.random.default_rng([self.seed, epoch]).shuffle(order)
             order = np.resize(order, len(self) * self.batch_size)
         chosen = order[index * self.batch_size : (index + 1) * self.batch_size]
-        images, masks = self.images[chosen], self.masks[chosen]
-        if self.augmentation is not None:
-            rng = np.random.default_rng([self.seed, epoch, index + 1])
-            for row in range(len(chosen)):
-                images[row], masks[row] = self.augmentation(images[row], masks[row], rng)
+        rng = np.random.default_rng([self.seed, epoch, index + 1])
+        images = np.empty((len(chosen), *self.size, 3), np.uint8)
+        masks = np.empty((len(chosen), *self.size), np.uint8)
+        for row, sample in enumerate(chosen):
+            images[row], masks[row] = self._draw(*self.pairs[sample], rng)
         return images, masks
+
+    def _draw(self, image: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> Pair:
+        if self.crops:
+            return random_crop(image, mask, self.size, rng, self.augmentation)
+        # A user's augmentation may write to what it is given.
+        return (
+            self.augmentation(image.copy(), mask.copy(), rng)
+            if self.augmentation
+            else (image, mask)
+        )
 
 
 class Epochs(keras.utils.PyDataset):

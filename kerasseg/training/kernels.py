@@ -7,9 +7,8 @@ oneDNN, under TensorFlow, has no fast kernel for two gradients of a depthwise co
 its fallbacks take tens of times as long as the forward pass.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import keras
@@ -19,20 +18,10 @@ from keras import ops
 from kerasseg import graph
 
 
-@contextmanager
-def fast_kernels(model: keras.Model) -> Iterator[None]:
+def fast_kernels(model: keras.Model) -> AbstractContextManager[None]:
     """Inside the block, ordinary batch norms and depthwise convolutions take the fast way."""
-    swapped = [
-        (layer, call) for layer in graph.flatten(model).layers if (call := _fast_call(layer))
-    ]
-    # Through `vars`, which keeps the swap out of the backends' attribute tracking.
-    for layer, call in swapped:
-        vars(layer)["call"] = partial(call, layer)
-    try:
-        yield
-    finally:
-        for layer, _ in swapped:
-            del vars(layer)["call"]
+    layers = graph.flatten(model).layers
+    return graph.calls_replaced({layer: call for layer in layers if (call := _fast_call(layer))})
 
 
 def _fast_call(layer: Any) -> Callable[..., Any] | None:

@@ -3,6 +3,7 @@
 import math
 import statistics
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ import keras
 
 from kerasseg import graph, metrics
 from kerasseg.errors import ModelError
-from kerasseg.metadata import Metadata
+from kerasseg.evaluation.overlap import score_image
 from kerasseg.progress import duration, say
+from kerasseg.runtime.segmenter import Segmenter
 from kerasseg.saving import float32_copy, save_model
 from kerasseg.training.batches import Batches, Epochs
 from kerasseg.training.checkpoint import restore_checkpoint, save_checkpoint
@@ -29,26 +31,30 @@ def train(recipe: Recipe, *, best: Path, checkpoint: Path, seed: int) -> History
         return history
     if history:
         say(f"Resuming after epoch {len(history)}.")
-    batches = Batches(
+    batched = partial(
+        Batches,
+        size=size,
+        batch_size=recipe.batch_size,
+        resize=recipe.resize,
+        mask_resize=recipe.mask_resize,
+    )
+    batches = batched(
         recipe.split.train,
-        size,
-        recipe.batch_size,
         shuffle=True,
         augmentation=recipe.augmentation,
-        resize=recipe.resize,
+        crops=recipe.crops,
         seed=seed,
     )
     keeper = _Keeper(recipe, history, best, checkpoint)
+    scoring = [_ValidateInTiles(recipe)] if recipe.crops else []
     with fast_kernels(model):
         model.fit(
             Epochs(batches, range(len(history), recipe.epochs)),
             steps_per_epoch=len(batches),
-            validation_data=Batches(
-                recipe.split.val, size, recipe.batch_size, resize=recipe.resize
-            ),
+            validation_data=None if scoring else batched(recipe.split.val),
             initial_epoch=len(history),
             epochs=recipe.epochs,
-            callbacks=[_SeedTorch(seed), *recipe.callbacks, keeper],
+            callbacks=[_SeedTorch(seed), *scoring, *recipe.callbacks, keeper],
             shuffle=False,
             verbose=0,
         )
@@ -73,6 +79,23 @@ class _SeedTorch(keras.callbacks.Callback):
             torch.manual_seed(hash((self.seed, self.epoch)))
 
 
+class _ValidateInTiles(keras.callbacks.Callback):
+    """Log the validation Dice of whole images, segmented as the device will segment them."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        self.copy = float32_copy(recipe.model)
+        self.segmenter = Segmenter(self.copy, tile_overlap=recipe.metadata().tile_overlap)
+        self.samples = [(sample.name, sample.image, sample.mask) for sample in recipe.split.val]
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        self.copy.set_weights(self.model.get_weights())
+        logs["val_dice"] = statistics.fmean(
+            score_image(name, mask, self.segmenter(image)).dice
+            for name, image, mask in self.samples
+        )
+
+
 class _Keeper(keras.callbacks.Callback):
     """After each epoch: record it, save, print the time left, and stop when patience runs out."""
 
@@ -80,10 +103,7 @@ class _Keeper(keras.callbacks.Callback):
         super().__init__()
         self.recipe, self.history, self.best, self.checkpoint = recipe, history, best, checkpoint
         self.copy = float32_copy(recipe.model)
-        data = recipe.split.train
-        self.metadata = Metadata(
-            data.classes, data.encoding, recipe.resize, recipe.split.fingerprints()
-        )
+        self.metadata = recipe.metadata()
         self.clock = time.monotonic()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:

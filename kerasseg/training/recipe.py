@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import keras
 
 from kerasseg import graph
+from kerasseg.data.augmentation import Augment
 from kerasseg.data.splits import Split
 from kerasseg.errors import ModelError, SettingError
-from kerasseg.resizing import DEFAULT_RESIZE, RESIZES
-from kerasseg.training.batches import Augment
+from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL, find_protocol
+from kerasseg.metadata import Metadata
+from kerasseg.resizing import DEFAULT_MASK_RESIZE, DEFAULT_RESIZE, MASK_RESIZES, RESIZES
+from kerasseg.runtime.tiling import check_overlap
 
 
 def check_positive(**values: float) -> None:
@@ -32,6 +35,11 @@ class Recipe:
         augmentation: See `Batches`.
         patience: Stop after this many epochs without a better validation Dice. None never stops.
         resize: How images reach the model's size, in training and on the device.
+        mask_resize: How masks reach it: nearest, or thick as in the BiUNet paper.
+        crops: Keep the images' own resolution. An epoch has this many random crops of the model's
+            size from each image, and validation, scoring and the device work in tiles.
+        tile_overlap: With `crops`, the pixels that tiles share. The default is 1/8 of a side.
+        protocol: How the run's report scores the test images. See `kerasseg.evaluate`.
         callbacks: Keras callbacks, run before kerasseg's own.
     """
 
@@ -44,17 +52,28 @@ class Recipe:
     augmentation: Augment | None = None
     patience: int | None = None
     resize: str = DEFAULT_RESIZE
+    mask_resize: str = DEFAULT_MASK_RESIZE
+    crops: int | None = None
+    tile_overlap: int | None = None
+    protocol: str = DEFAULT_PROTOCOL
     callbacks: Sequence[keras.callbacks.Callback] = ()
 
     def __post_init__(self) -> None:
         check_positive(epochs=self.epochs, batch_size=self.batch_size)
-        if self.patience is not None:
-            check_positive(patience=self.patience)
-        if self.resize not in RESIZES:
-            raise SettingError(f"resize must be {' or '.join(RESIZES)}. Received: {self.resize!r}")
+        for name in ("patience", "crops"):
+            if getattr(self, name) is not None:
+                check_positive(**{name: getattr(self, name)})
+        for name, known in {"resize": RESIZES, "mask_resize": MASK_RESIZES}.items():
+            if (value := getattr(self, name)) not in known:
+                raise SettingError(f"{name} must be {' or '.join(known)}. Received: {value!r}")
+        find_protocol(self.protocol)
         size, logits = graph.input_size(self.model), tuple(self.model.outputs[0].shape[1:3])
         if logits != size:
             raise ModelError(f"The model's logits are {logits} but its input is {size}.")
+        if self.tile_overlap is not None:
+            if not self.crops:
+                raise SettingError("tile_overlap is for a model that trains on crops. Set crops.")
+            check_overlap(self.tile_overlap, size)
         graph.check_classes(self.model, len(self.split.train.classes))
         if self.batch_size == 1 and any(
             tuple(layer.input.shape[1:-1]) in ((), (1, 1))
@@ -65,3 +84,11 @@ class Recipe:
                 "This model normalises pooled features over the batch, so batch_size must be "
                 "at least 2."
             )
+
+    def metadata(self) -> Metadata:
+        """Return what the trained model's files will say about themselves."""
+        data, overlap = self.split.train, self.tile_overlap
+        if self.crops and overlap is None:
+            overlap = min(graph.input_size(self.model)) // 8
+        marks = self.split.fingerprints()
+        return Metadata(data.classes, data.encoding, self.resize, marks, overlap)

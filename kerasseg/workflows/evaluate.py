@@ -6,6 +6,7 @@ from pathlib import Path
 from kerasseg.data.dataset import Dataset
 from kerasseg.data.splits import PARTS
 from kerasseg.errors import DataError, SettingError
+from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL, find_protocol
 from kerasseg.evaluation.scores import Scores, score_dataset
 from kerasseg.files import PathLike
 from kerasseg.progress import say
@@ -19,24 +20,28 @@ def evaluate(
     data: PathLike,
     *,
     split: str | None = None,
+    protocol: str = DEFAULT_PROTOCOL,
     threads: int | None = None,
     images: PathLike | None = None,
     masks: PathLike | None = None,
     classes: Sequence[str] | None = None,
     ignore: int | None = None,
 ) -> Scores:
-    """Score a `.tflite` or `.keras` file image by image, at each image's original size.
+    """Score a `.tflite` or `.keras` file image by image.
 
     Args:
         model: The file.
         data: The data folder.
         split: train, val, test or all. The default is every image that the model was neither
             trained nor validated on.
+        protocol: original scores at each image's own size. biunet and bise_unet score as those
+            papers do, which gives figures that compare with theirs only.
         threads: For a `.tflite` file. The default is all cores.
         images, masks, classes, ignore: See `load_dataset`.
     """
     if split not in (None, "all", *PARTS):
         raise SettingError(f"The split must be {', '.join(PARTS)} or all, not {split}.")
+    manner = find_protocol(protocol).description
     path = Path(model)
     segmenter = open_segmenter(path, threads)
     dataset = load_for(path, DataSource(**DataSource.given(data, images, masks, classes, ignore)))
@@ -45,8 +50,9 @@ def evaluate(
 
         check_classes(load_keras(path), len(dataset.classes))
     chosen = _choose(path, dataset, split)
-    say(f"Scoring {len(chosen)} of {len(dataset)} images ({split or 'those new to the model'}).")
-    return score_dataset(segmenter, chosen)
+    which = split or "those new to the model"
+    say(f"Scoring {len(chosen)} of {len(dataset)} images ({which}) {manner}.")
+    return score_dataset(segmenter, chosen, protocol)
 
 
 def _choose(model: Path, data: Dataset, split: str | None) -> Dataset:

@@ -24,9 +24,6 @@ from kerasseg.workflows.model_data import load_for, parts_for
 from kerasseg.workflows.model_files import is_keras
 from kerasseg.workflows.run_folder import PRECISIONS, RunFolder, tflite_path
 
-CALIBRATION_IMAGES = 100
-CHECK_IMAGES = 16
-
 
 @dataclass(frozen=True)
 class ExportedFile:
@@ -102,8 +99,8 @@ def export_files(model: Path, train: Dataset, val: Dataset, folder: Path) -> Exp
         model,
         _targets(model, folder),
         metadata,
-        _spread(train, CALIBRATION_IMAGES),
-        _spread(val, CHECK_IMAGES),
+        _spread(train, export_job.CALIBRATION_IMAGES),
+        _spread(val, export_job.CHECK_IMAGES),
     )
     say(f"Exporting, with int8 calibrated on {len(job.calibration)} training images.")
     checks = _run_in_child(job)

@@ -2,12 +2,13 @@
 
 import pickle
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from kerasseg.conversion.verify import Check, verify
+from kerasseg.data.crops import random_crop
 from kerasseg.data.dataset import Dataset
 from kerasseg.errors import KerassegError
 from kerasseg.files import written_whole
@@ -16,6 +17,7 @@ from kerasseg.resizing import Size, resize_image
 from kerasseg.workflows.model_files import load_keras
 
 JOB, RESULT = "job.pickle", "result.pickle"
+CALIBRATION_IMAGES, CHECK_IMAGES = 100, 16
 
 
 @dataclass(frozen=True)
@@ -35,24 +37,32 @@ class Job:
         model = load_keras(self.model)
         graph.check_classes(model, len(self.metadata.classes))
         size = graph.input_size(model)
-        images = self._images(self.checking, size)
+        images = self._images(self.checking, size, CHECK_IMAGES)
         expected = model.predict(images.astype(np.float32), batch_size=1, verbose=0)
         prepared = convert.prepare(model)
+        in_float = convert.fragile_layers(prepared)
         # Neither file appears until both have passed.
         with (
             written_whole(self.targets["fp32"]) as fp32,
             written_whole(self.targets["int8"]) as int8,
         ):
             fp32.write_bytes(convert.to_fp32(prepared))
-            int8.write_bytes(convert.to_int8(prepared, self._images(self.calibration, size)))
+            calibration = self._images(self.calibration, size, CALIBRATION_IMAGES)
+            int8.write_bytes(convert.to_int8(prepared, calibration, in_float))
             checks = {}
             for precision, draft in {"fp32": fp32, "int8": int8}.items():
                 attach_metadata(draft, self.metadata)
                 checks[precision] = verify(draft, precision, images, expected)
+        checks["int8"] = replace(checks["int8"], in_float=tuple(layer.name for layer in in_float))
         return checks
 
-    def _images(self, data: Dataset, size: Size) -> np.ndarray:
-        return np.stack([resize_image(sample.image, size, self.metadata.resize) for sample in data])
+    def _images(self, data: Dataset, size: Size, tiles: int) -> np.ndarray:
+        """Return what the network sees: each image resized, or about `tiles` crops in all."""
+        if self.metadata.tile_overlap is None:
+            return np.stack([resize_image(s.image, size, self.metadata.resize) for s in data])
+        rng, each = np.random.default_rng(0), range(max(1, tiles // len(data)))
+        pairs = ((sample.image, sample.mask) for sample in data)
+        return np.stack([random_crop(*pair, size, rng)[0].copy() for pair in pairs for _ in each])
 
 
 def main(folder: Path) -> None:

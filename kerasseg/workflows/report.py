@@ -49,7 +49,8 @@ def _test_images(run: RunFolder) -> Dataset:
 def _measure(run: RunFolder, test: Dataset, hashes: dict[str, str]) -> None:
     say(f"Scoring the Keras, FP32 and int8 models on {len(test)} test images.")
     segmenters = {name: open_segmenter(path) for name, path in run.models().items()}
-    scores = {name: score_dataset(segmenter, test) for name, segmenter in segmenters.items()}
+    protocol = run.settings().protocol
+    scores = {name: score_dataset(model, test, protocol) for name, model in segmenters.items()}
     run.write("samples", {"samples": draw_samples(test, segmenters, scores["int8"])})
     say("Timing them.")
     run.write("benchmark", asdict(benchmark(list(run.models().values()))))

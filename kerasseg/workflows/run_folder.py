@@ -1,11 +1,12 @@
 """The folder that holds one run: its settings, models and results."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
 from kerasseg.errors import SettingError
+from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL
 from kerasseg.files import read_json, sha256, write_json
 from kerasseg.metadata import FORMAT_VERSION, check_format
 from kerasseg.workflows.data_source import DataSource
@@ -41,6 +42,7 @@ class RunSettings:
     precision: str
     seed: int
     versions: dict[str, str]
+    protocol: str = DEFAULT_PROTOCOL
 
 
 def package_versions() -> dict[str, str]:
@@ -101,8 +103,7 @@ class RunFolder:
 
     def settings(self) -> RunSettings:
         content = self.read("run")
-        values = {field.name: content[field.name] for field in fields(RunSettings)}
-        return RunSettings(**{**values, "data": DataSource(**content["data"])})
+        return RunSettings(**{**content, "data": DataSource(**content["data"])})
 
     def _json(self, name: str) -> Path:
         return self.path / f"{name}.json"

@@ -34,6 +34,7 @@ def train_run(run: RunFolder, request: TrainingRequest, earlier: RunSettings | N
     backend = backends.start_keras(request.backend or (earlier.backend if earlier else None))
     import keras
 
+    from kerasseg.counting import count
     from kerasseg.training.loop import train
 
     home = Path(earlier.recipe) if earlier else request.recipe.resolve()
@@ -72,14 +73,18 @@ def train_run(run: RunFolder, request: TrainingRequest, earlier: RunSettings | N
     if earlier is None:
         for path in run.files():
             path.unlink()
-        run.write("run", asdict(settings))
+        run.write("run", asdict(replace(settings, protocol=recipe.protocol)))
         write_text(run.recipe, file.source)
         run.write("split", recipe.split.names())
     elif recipe.split.names() != run.read("split"):
         raise SettingError(f"Cannot resume {run.path}: the recipe's split changes. Give it a seed.")
 
     counts = "/".join(str(len(names)) for names in recipe.split.names().values())
-    say(f"Training {recipe.model.name} on {backend} in {settings.precision}, split {counts}.")
+    cost = count(recipe.model)
+    say(
+        f"Training {recipe.model.name} ({cost.parameters:,} parameters, {cost.macs / 1e9:.3g} "
+        f"GMAC) on {backend} in {settings.precision}, split {counts}."
+    )
     backends.keep_freed_memory()
     history = train(recipe, best=run.model, checkpoint=run.checkpoint, seed=settings.seed)
     run.write("history", {"epochs": history})

@@ -61,3 +61,16 @@ def test_an_operator_outside_xnnpack_splits_the_partition(tmp_path):
     (tmp_path / "file").write_bytes(convert.to_fp32(keras.Model(images, layers.Conv2D(1, 1)(x))))
     delegation = TFLiteModel(tmp_path / "file").delegation()
     assert (delegation.partitions, delegation.outside) == (2, ("CUMSUM",))
+
+
+def test_a_layer_kept_in_float_loses_less_and_stays_in_xnnpack(tmp_path):
+    images = keras.Input((16, 24, 3))
+    x = layers.Conv2D(16, 3)(layers.Rescaling(1 / 64, -2)(images))
+    model = randomise(keras.Model(images, layers.Conv2D(2, 1)(layers.LayerNormalization()(x))))
+    errors = {}
+    for name, in_float in {"plain": [], "mixed": convert.fragile_layers(model)}.items():
+        (tmp_path / name).write_bytes(convert.to_int8(model, BRIGHT, in_float))
+        lite = TFLiteModel(tmp_path / name)
+        errors[name] = np.std(lite(BRIGHT[:1]) - expected(model, BRIGHT[:1]))
+    assert errors["mixed"] < errors["plain"]
+    assert lite.delegation().outside == ("QUANTIZE",)

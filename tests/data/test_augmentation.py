@@ -1,9 +1,11 @@
 import cv2
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kerasseg import Augmentation
+from kerasseg.data.augmentation import biunet_augmentation
 
 
 def test_the_default_geometry_is_the_eight_exact_symmetries():
@@ -34,3 +36,12 @@ def test_a_warp_moves_image_and_mask_together(seed, size):
     assert set(np.unique(moved)) <= {0, 2, 255}
     assert np.mean((image[..., 0] > 150) == (moved == 2)) > 0.99
     assert (image[moved == 255] <= 125).all()
+
+
+def test_the_biunet_augmentation_moves_image_and_mask_alike_in_the_authors_shares():
+    rng, mask = np.random.default_rng(0), np.arange(1, 226, dtype=np.uint8).reshape(15, 15)
+    pairs = [biunet_augmentation(np.dstack([mask] * 3), mask, rng) for _ in range(400)]
+    assert all(np.array_equal(image[..., 0], labels) for image, labels in pairs)
+    unchanged = np.mean([np.array_equal(labels, mask) for _, labels in pairs])
+    rotated = np.mean([labels.min() == 0 for _, labels in pairs])
+    assert (unchanged, rotated) == pytest.approx((0.29, 0.21), abs=0.06)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from kerasseg import DataError, Dataset, Split, load_dataset, random_split
 from kerasseg.data.dataset import Sample
 from kerasseg.data.masks import MaskEncoding
+from kerasseg.data.splits import mark_listed
 
 
 def named(count):
@@ -22,6 +24,24 @@ def test_every_image_lands_in_one_part(count, seed):
     assert sorted(names) == [sample.name for sample in named(count)]
     assert abs(len(split.val) - 0.15 * count) <= 1
     assert {sample.split for sample in split.test} == {"test"}
+
+
+def test_a_folders_own_test_images_stay_and_validation_comes_from_training():
+    data = named(30)
+    marked = [replace(s, split="test" if s.name < "0010" else "train") for s in data]
+    names = random_split(replace(data, samples=tuple(marked))).names()
+    assert names["test"] == [sample.name for sample in named(10)]
+    assert (len(names["train"]), len(names["val"])) == (17, 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [(b"0001\n0009", "names '0009'"), (b"\r\n", "is empty"), ("0001".encode("utf-16"), "UTF-8")],
+)
+def test_a_faulty_list_is_refused(text, cause, tmp_path):
+    (tmp_path / "list").write_bytes(text)
+    with pytest.raises(DataError, match=cause):
+        mark_listed(named(3), "val", tmp_path / "list")
 
 
 def test_leaks_and_empty_parts_are_refused():

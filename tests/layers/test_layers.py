@@ -6,7 +6,7 @@ from support import randomise
 
 from kerasseg import SettingError
 from kerasseg.graph import flatten
-from kerasseg.layers import AttentionRefinement, DSConv
+from kerasseg.layers import AttentionRefinement, DSConv, PixelExpand, PixelMerge
 
 pytestmark = pytest.mark.every_backend
 MAPS = np.random.default_rng(0).normal(size=(2, 6, 10, 4)).astype("float32")
@@ -24,26 +24,36 @@ def test_ds_conv_matches_numpy(strides):
     np.testing.assert_allclose(model.predict_on_batch(MAPS), expected, atol=1e-5)
 
 
-def test_attention_refinement_matches_numpy():
-    model = around(AttentionRefinement(5, name="block"))
-    expected = Reference(model).arm(MAPS, "block")
+@pytest.mark.parametrize(
+    ("kind", "reference"),
+    [
+        (AttentionRefinement, Reference.arm),
+        (PixelMerge, Reference.pixel_merge),
+        (PixelExpand, Reference.pixel_expand),
+    ],
+)
+def test_it_matches_numpy(kind, reference):
+    model = around(kind(5, name="block"))
+    expected = reference(Reference(model), MAPS, "block")
     np.testing.assert_allclose(model.predict_on_batch(MAPS), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", [DSConv, AttentionRefinement])
+def test_training_reaches_its_batch_norms(kind):
+    model = around(kind(5))
+    before = [keras.ops.convert_to_numpy(x) for x in model.non_trainable_weights]
+    model(MAPS, training=True)
+    for old, new in zip(before, model.non_trainable_weights, strict=True):
+        assert not np.array_equal(old, keras.ops.convert_to_numpy(new))
+
+
+@pytest.mark.parametrize("kind", [DSConv, AttentionRefinement, PixelMerge, PixelExpand])
 class TestEveryLayer:
     def test_it_flattens_to_stock_layers(self, kind):
         model = around(kind(5))
         flat = flatten(model)
         assert all(type(layer).__module__.startswith("keras.") for layer in flat.layers)
         np.testing.assert_array_equal(flat.predict_on_batch(MAPS), model.predict_on_batch(MAPS))
-
-    def test_training_reaches_its_batch_norms(self, kind):
-        model = around(kind(5))
-        before = [keras.ops.convert_to_numpy(x) for x in model.non_trainable_weights]
-        model(MAPS, training=True)
-        for old, new in zip(before, model.non_trainable_weights, strict=True):
-            assert not np.array_equal(old, keras.ops.convert_to_numpy(new))
 
     def test_it_computes_in_mixed_precision(self, kind):
         outputs = kind(5, dtype="mixed_bfloat16")(MAPS)

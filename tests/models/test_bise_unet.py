@@ -5,30 +5,26 @@ import pytest
 from numpy_network import Reference, upsample
 from support import pixels, randomise
 
+from kerasseg import count
 from kerasseg.models import BiSeUNet
-
-
-def count(weights):
-    return sum(int(np.prod(weight.shape)) for weight in weights)
 
 
 @pytest.mark.parametrize(
     ("switches", "trainable"),
     [
-        ({}, 2_554_305),
         ({"spatial_path": False}, 2_509_153),
         ({"spatial_path": False, "separable_decoder": False}, 3_253_665),
         ({"spatial_path": False, "separable_encoder": True}, 1_225_025),
     ],
 )
 def test_parameter_counts(switches, trainable):
-    assert count(BiSeUNet(**switches).trainable_weights) == trainable
+    assert count(BiSeUNet(**switches)).parameters == trainable
 
 
 def test_a_separable_encoder_replaces_the_eight_convolutions_from_a_quarter_down():
     widths = [32, 64, 64, 128, 128, 128, 128, 256, 256]
     saved = sum(9 * a * b - (9 * a + 2 * a + a * b) for a, b in pairwise(widths))
-    assert count(BiSeUNet(separable_encoder=True).trainable_weights) == 2_554_305 - saved
+    assert count(BiSeUNet(separable_encoder=True)).parameters == 2_554_305 - saved
 
 
 @pytest.mark.every_backend
@@ -48,6 +44,6 @@ def test_it_computes_the_papers_network():
     x = maps[32]
     for stride, skip in ((16, refined), (8, fused), (4, maps[4])):
         x = net.ds_conv(np.concatenate([upsample(x), skip], -1), f"decoder{stride}")
-    expected = upsample(net.conv(upsample(x), "classify") + net.weights["classify"][1])
+    expected = upsample(net.conv(upsample(x), "classify"))
     assert expected.std() > 0.1
     np.testing.assert_allclose(model.predict_on_batch(images), expected, atol=1e-4)

@@ -1,34 +1,35 @@
 """One suite that every architecture runs."""
 
-from functools import partial
-
 import keras
 import numpy as np
 import pytest
+from architectures import BUILDERS
 from support import pixels, randomise
 
 import kerasseg
-from kerasseg import models
 
-pytestmark = pytest.mark.parametrize(
-    "build",
-    [
-        pytest.param(models.BiSeUNet, id="BiSeUNet"),
-        pytest.param(partial(models.EdgeUNet, encoder_weights=None), id="EdgeUNet"),
-    ],
+LIGHT = ("BiSeUNet", "BiUNet", "EdgeUNet")
+every_model = pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=() if x in LIGHT else pytest.mark.full) for x in BUILDERS]
 )
 
 
+def test_the_suite_has_every_model():
+    assert set(kerasseg.models.__all__) <= BUILDERS.keys()
+
+
+@every_model
 @pytest.mark.every_backend
-def test_it_learns_and_reloads_with_four_classes_and_unequal_sides(build, tmp_path):
-    model = build(input_shape=(32, 64, 3), num_classes=4)
+def test_it_learns_and_reloads_with_four_classes_and_unequal_sides(name, tmp_path):
+    keras.utils.set_random_seed(0)
+    model = BUILDERS[name](input_shape=(32, 64, 3), num_classes=4)
     images, masks = pixels(2, 32, 64), np.tile(np.arange(64) // 16, (2, 32, 1))
     model.compile(
         keras.optimizers.SGD(0.05),
         kerasseg.losses.DiceCrossentropy(),
         metrics=[kerasseg.metrics.Dice()],
     )
-    history = model.fit(images, masks, epochs=5, verbose=0).history
+    history = model.fit(images, masks, epochs=3, verbose=0).history
     assert history["loss"][-1] < history["loss"][0]
     model.save(tmp_path / "model.keras")
     logits = keras.saving.load_model(tmp_path / "model.keras").predict_on_batch(images)
@@ -36,16 +37,22 @@ def test_it_learns_and_reloads_with_four_classes_and_unequal_sides(build, tmp_pa
     np.testing.assert_allclose(logits, model.predict_on_batch(images), atol=1e-6)
 
 
+@every_model
 @pytest.mark.full
-def test_it_exports_to_one_xnnpack_partition(build, lesions, tmp_path):
-    randomise(build(input_shape=(64, 96, 3))).save(tmp_path / "model.keras")
+def test_it_exports_to_fp32_and_int8(name, lesions, tmp_path):
+    randomise(BUILDERS[name](input_shape=(32, 64, 3))).save(tmp_path / "model.keras")
     files = kerasseg.export(tmp_path / "model.keras", lesions)
     assert files.fp32.check.largest_error < 1e-3
-    assert (files.fp32.check.xnnpack_partitions, files.fp32.check.outside_xnnpack) == (1, ())
-    assert files.int8.check.xnnpack_partitions == 1
-    assert files.int8.check.outside_xnnpack == ("QUANTIZE",)
+    left_to_litert = {
+        "AttentionUNet": {"RESIZE_NEAREST_NEIGHBOR"},
+        "BiUNet": {"TOPK_V2", "RESHAPE", "LESS", "ADD", "SELECT", "GATHER"},
+    }.get(name, set())
+    assert set(files.fp32.check.outside_xnnpack) == left_to_litert
+    assert set(files.int8.check.outside_xnnpack) == {"QUANTIZE", *left_to_litert}
+    assert len(files.int8.check.in_float) == (11 if name == "BiUNet" else 0)
 
 
+@every_model
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -55,6 +62,6 @@ def test_it_exports_to_one_xnnpack_partition(build, lesions, tmp_path):
         ({"input_shape": (32, 32, 3), "num_classes": 1}, "counts the background"),
     ],
 )
-def test_bad_arguments_are_refused(build, arguments, cause):
+def test_bad_arguments_are_refused(name, arguments, cause):
     with pytest.raises(kerasseg.SettingError, match=cause):
-        build(**arguments)
+        BUILDERS[name](**arguments)

@@ -7,6 +7,7 @@ def results(int8_dice, int8_ms):
         name: {"dice": dice, "dice_interval": (0.8, 0.95), "iou": 0.7, "images": [{"dice": dice}]}
         for name, (dice, _, _) in figures.items()
     }
+    models["int8"]["protocol"] = "original"
     timings = [
         {"sha256": name, "bytes": size, "median_ms": ms, "runtime": "LiteRT", "threads": 1}
         for name, (_, ms, size) in figures.items()
