@@ -44,7 +44,7 @@ def test_it_exports_to_fp32_and_int8(name, lesions, tmp_path):
     files = kerasseg.export(tmp_path / "model.keras", lesions)
     assert files.fp32.check.largest_error < 1e-3
     left_to_litert = {
-        "AttentionUNet": {"RESIZE_NEAREST_NEIGHBOR"},
+        "AttentionUNet": {"TILE"},
         "BiUNet": {"TOPK_V2", "RESHAPE", "LESS", "ADD", "SELECT", "GATHER"},
     }.get(name, set())
     assert set(files.fp32.check.outside_xnnpack) == left_to_litert
