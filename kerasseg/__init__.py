@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from kerasseg.workflows.evaluate import evaluate as evaluate
     from kerasseg.workflows.export import export as export
     from kerasseg.workflows.fit import fit as fit
+    from kerasseg.workflows.inspect import inspect as inspect
     from kerasseg.workflows.predict import predict as predict
     from kerasseg.workflows.report import report as report
 
@@ -57,6 +58,7 @@ _HOMES = {
     "evaluate": "workflows.evaluate",
     "export": "workflows.export",
     "fit": "workflows.fit",
+    "inspect": "workflows.inspect",
     "load_dataset": "data.dataset",
     "load_model": "saving",
     "predict": "workflows.predict",

@@ -43,11 +43,13 @@ def check_format(version: int, path: Path) -> None:
         )
 
 
-def attach_metadata(path: Path, metadata: Metadata) -> None:
+def attach_metadata(path: Path, metadata: Metadata, others: dict[str, str] | None = None) -> None:
     content = json.dumps({"format_version": FORMAT_VERSION, **asdict(metadata)})
     with zipfile.ZipFile(path, "a") as archive:
-        # A bare ZipInfo has a fixed date, so equal models give equal files.
-        archive.writestr(zipfile.ZipInfo(_ENTRY), content, zipfile.ZIP_DEFLATED)
+        for name, text in {_ENTRY: content, **(others or {})}.items():
+            # A bare ZipInfo has a fixed date, so equal models give equal files. It is also
+            # uncompressed, as MediaPipe demands of every entry.
+            archive.writestr(zipfile.ZipInfo(name), text)
 
 
 def read_metadata(path: Path) -> Metadata | None:

@@ -8,6 +8,8 @@ import numpy as np
 
 Size = tuple[int, int]
 
+_LEAST_STRETCH_FOR_RUNS = 24
+
 
 def _bilinear(pixels: np.ndarray, size: Size) -> np.ndarray:
     return cv2.resize(pixels, size[::-1], interpolation=cv2.INTER_LINEAR)
@@ -84,6 +86,8 @@ def logits_to_mask(logits: np.ndarray, size: Size) -> np.ndarray:
     The logits are resized bilinearly with half-pixel centres, a channel at a time, so memory
     does not grow with the number of classes.
     """
+    if logits.shape[-1] == 1 and size[1] >= _LEAST_STRETCH_FOR_RUNS * logits.shape[1]:
+        return _positive_runs(logits[..., 0], size)
     best = _bilinear(logits[..., 0], size)
     if logits.shape[-1] == 1:
         return (best > 0).view(np.uint8)
@@ -93,3 +97,24 @@ def logits_to_mask(logits: np.ndarray, size: Size) -> np.ndarray:
         np.putmask(mask, scores > best, class_id)
         np.maximum(best, scores, out=best)
     return mask
+
+
+def _positive_runs(logits: np.ndarray, size: Size) -> np.ndarray:
+    """Return `_bilinear(logits, size) > 0` without computing the large map.
+
+    Along a row the result is linear between columns, so it changes only where that line crosses
+    zero. The mask is then a few thousand runs, which fill at the speed of memory.
+    """
+    (height, width), columns = size, logits.shape[1]
+    values = _bilinear(logits, (height, columns)).ravel()
+    positive = values > 0
+    changes = np.flatnonzero(positive[:-1] != positive[1:])
+    row, column = np.divmod(changes, columns)
+    # fmin and fmax keep a NaN from putting the runs out of order.
+    share = np.fmax(np.fmin(values[changes] / (values[changes] - values[changes + 1]), 1), 0)
+    zero = (column + share + 0.5) * (width / columns) - 0.5
+    crossing = np.where(positive[changes], np.ceil(zero), np.floor(zero) + 1)
+    crossing[column == columns - 1] = width
+    edges = np.concatenate([[0], row * width + crossing.astype(int), [height * width]])
+    labels = np.append(positive[changes], positive[-1]).view(np.uint8)
+    return labels.repeat(edges[1:] - edges[:-1]).reshape(size)

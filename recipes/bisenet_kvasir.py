@@ -17,12 +17,15 @@ Table 1's baselines are `--set model=unet`, `bisenet` and `hardnet`. Table 2's r
 `spatial_path`, `separable_encoder` and `separable_decoder`.
 """
 
+from collections.abc import Callable
 from functools import partial
+
+import keras
 
 import kerasseg
 from kerasseg import models
 
-BASELINES = {
+BASELINES: dict[str, Callable[..., keras.Model]] = {
     "unet": partial(models.UNet, paper="bise_unet"),
     "bisenet": models.BiSeNet,
     "hardnet": models.HarDNet,

@@ -13,6 +13,7 @@ It stops at the end of the fourth cosine. The authors' limit is `--set epochs=20
 """
 
 import re
+from collections.abc import Callable
 
 import keras
 
@@ -22,7 +23,7 @@ from kerasseg.data.augmentation import biunet_augmentation
 from kerasseg.data.dataset import Sample
 from kerasseg.data.splits import mark_listed
 
-BASELINES = {
+BASELINES: dict[str, Callable[..., keras.Model]] = {
     "unet": models.UNet,
     "unet_plus_plus": models.UNetPlusPlus,
     "attention_unet": models.AttentionUNet,

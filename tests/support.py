@@ -1,14 +1,17 @@
 """What tests in several folders need."""
 
+import platform
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
 ROOT = Path(__file__).parents[1]
 TINY_RECIPE = ROOT / "tests" / "tiny_recipe.py"
+SMALL = ROOT / "tflite" / "edge_unet_small_kvasir_int8.tflite"
 COMMAND = Path(sys.executable).with_name("kerasseg")
 
 
@@ -18,6 +21,27 @@ def execute(*arguments, **options):
 
 def kerasseg_command(*arguments, **options):
     return execute(COMMAND, *arguments, **options)
+
+
+def succeed(*arguments, **options):
+    done = execute(*arguments, **options)
+    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
+    return done.stdout
+
+
+def install(folder, *arguments):
+    """Install into a new environment, and return its `bin` folder."""
+    succeed(sys.executable, "-m", "uv", "venv", "--python", sys.executable, folder)
+    succeed(sys.executable, "-m", "uv", "pip", "install", "--python", folder, *arguments)
+    return folder / "bin"
+
+
+def a76(*arguments):
+    """Run tools/a76, or skip the test where it cannot run."""
+    release = platform.freedesktop_os_release() if platform.system() == "Linux" else {}
+    if release.get("VERSION_CODENAME") != "bookworm":
+        pytest.skip("tools/a76 needs Debian 12")
+    return succeed(ROOT / "tools/a76", *arguments)
 
 
 def write_pairs(root, masks, suffix=".png", **options):

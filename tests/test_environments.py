@@ -1,4 +1,4 @@
-"""Other backends, other installs and the emulated Cortex-A76."""
+"""Other backends and other installs."""
 
 import os
 import shutil
@@ -9,22 +9,13 @@ from pathlib import Path
 import architectures
 import numpy as np
 import pytest
-from support import ROOT, TINY_RECIPE, execute
+from support import ROOT, SMALL, TINY_RECIPE, execute, install, succeed
+
+from kerasseg import Segmenter
+from kerasseg.data.images import read_image
+from kerasseg.evaluation.overlap import score_image
 
 pytestmark = pytest.mark.full
-
-
-def succeed(*arguments, **options):
-    done = execute(*arguments, **options)
-    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
-    return done.stdout
-
-
-def install(folder, *arguments):
-    """Build and install the package into a new environment, and return its `bin` folder."""
-    succeed(sys.executable, "-m", "uv", "venv", "--python", sys.executable, folder)
-    succeed(sys.executable, "-m", "uv", "pip", "install", "--python", folder, *arguments)
-    return folder / "bin"
 
 
 @pytest.mark.parametrize("backend", ["jax", "torch"])
@@ -52,8 +43,32 @@ def test_the_base_install_runs_models_and_names_the_extra_for_training(run, lesi
     succeed(kerasseg, "predict", model, lesions / "images", "--out", tmp_path / "masks")
     succeed(kerasseg, "evaluate", model, lesions)
     succeed(kerasseg, "benchmark", model, "--seconds", "0.05")
+    succeed(kerasseg, "inspect", model)
     done = execute(kerasseg, "fit", TINY_RECIPE, "--data", lesions, cwd=tmp_path)
     assert done.stderr.endswith('pip install ".[train]"\n')
+
+
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13"])
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+def test_the_base_install_has_wheels(python, machine):
+    target = (f"--python-version={python}", f"--python-platform={machine}-manylinux_2_36")
+    resolve = (sys.executable, "-m", "uv", "pip", "compile", "--only-binary=:all:")
+    assert "ai-edge-litert==" in succeed(*resolve, *target, ROOT / "pyproject.toml")
+
+
+def test_mediapipe_reads_the_files(real_data, tmp_path):
+    python = install(tmp_path / "venv", "mediapipe") / "python"
+    polyps = sorted((real_data / "kvasir-seg/images").iterdir())[:8]
+    for model in (SMALL, SMALL.with_name("edge_unet_small_kvasir_fp32.tflite")):
+        labels = succeed(python, ROOT / "tests/mediapipe_masks.py", model, tmp_path, *polyps)
+        assert labels.split() == ["polyp"]
+        dices = [
+            score_image(
+                "", Segmenter(model)(read_image(path)), np.load(tmp_path / f"{path.stem}.npy")
+            ).dice
+            for path in polyps
+        ]
+        assert np.mean(dices) >= 0.98
 
 
 def test_the_whole_job_on_the_oldest_versions_allowed(lesions, tmp_path):

@@ -51,3 +51,15 @@ def test_logits_are_resized_with_half_pixel_centres(source, size, channels):
     mask = logits_to_mask(logits, size)
     assert mask.dtype == np.uint8
     np.testing.assert_array_equal(mask[clear], planes.argmax(axis=0)[clear])
+
+
+@given(st.integers(0, 999), st.integers(1, 5), st.integers(1, 90), st.integers(120, 400))
+def test_a_much_enlarged_mask_is_the_sign_of_the_enlarged_logits(seed, columns, height, width):
+    # Whole numbers, as int8 gives, so that some logits are exactly zero.
+    logits = np.random.default_rng(seed).integers(-3, 4, (4, columns)).astype(np.float32)
+    rows, across = ((np.arange(n) + 0.5) * m / n - 0.5 for n, m in ((height, 4), (width, columns)))
+    points = np.meshgrid(rows, across, indexing="ij")
+    exact = ndimage.map_coordinates(logits.astype(float), points, order=1, mode="nearest")
+    mask = logits_to_mask(logits[..., None], (height, width))
+    clear = (np.abs(exact) > 1e-4) | (ndimage.maximum_filter(np.abs(exact), 3) == 0)
+    np.testing.assert_array_equal(mask[clear], exact[clear] > 0)

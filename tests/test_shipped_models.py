@@ -1,10 +1,9 @@
 """The files in tflite/ are the ones that their results describe, and meet their budgets."""
 
 import json
-import platform
 
 import pytest
-from support import ROOT, execute
+from support import ROOT, a76
 
 import kerasseg
 from kerasseg.files import sha256
@@ -43,11 +42,5 @@ def test_the_test_dice_is_reproduced(name, real_data):
 
 @pytest.mark.full
 def test_the_cost_on_a_cortex_a76(name):
-    if (
-        platform.system() != "Linux"
-        or platform.freedesktop_os_release().get("VERSION_CODENAME") != "bookworm"
-    ):
-        pytest.skip("tools/a76 needs Debian 12")
-    done = execute(ROOT / "tools/a76", "count", "ai-edge-litert", FOLDER / f"{name}_int8.tflite")
-    assert done.returncode == 0, done.stderr
-    assert 1 < float(done.stdout) <= MOST_INSTRUCTIONS[name]
+    count = a76("count", "ai-edge-litert", FOLDER / f"{name}_int8.tflite")
+    assert 1 < float(count) <= MOST_INSTRUCTIONS[name]

@@ -13,7 +13,7 @@ FP32_TOLERANCE = 1e-3
 # float32 keeps seven digits, so logits in the hundreds cannot agree to 1e-3.
 _FP32_RELATIVE_TOLERANCE = 2e-5
 # Sound int8 files stay under a tenth of the logits' spread; collapsed ones come near all of it.
-INT8_TOLERANCE = 0.3
+COLLAPSE = 0.3
 _SMALLEST_SPREAD = 0.1
 
 
@@ -31,6 +31,7 @@ class Check:
     pixel_agreement: float
     xnnpack_partitions: int
     outside_xnnpack: tuple[str, ...]
+    arithmetic: str
     in_float: tuple[str, ...] = ()
 
 
@@ -52,6 +53,7 @@ def verify(path: Path, precision: str, images: np.ndarray, expected: np.ndarray)
         pixel_agreement=float(np.mean(same)),
         xnnpack_partitions=delegation.partitions,
         outside_xnnpack=delegation.outside,
+        arithmetic=model.arithmetic(),
     )
     if precision == "fp32":
         allowed = max(FP32_TOLERANCE, _FP32_RELATIVE_TOLERANCE * np.abs(expected).max())
@@ -60,14 +62,18 @@ def verify(path: Path, precision: str, images: np.ndarray, expected: np.ndarray)
                 f"The FP32 file's logits differ from the Keras model's by up to "
                 f"{check.largest_error:.2g}; {allowed:.2g} is allowed."
             )
-    elif (model.input["dtype"], model.input["quantization"]) != (np.uint8, (1.0, 0)):
+    elif precision == "int8" and (model.input["dtype"], model.input["quantization"]) != (
+        np.uint8,
+        (1.0, 0),
+    ):
         raise ModelError(
             f"The int8 file's input has scale and zero point {model.input['quantization']}, "
             "so it would misread pixels."
         )
-    elif not check.relative_error <= INT8_TOLERANCE:
+    elif not check.relative_error <= COLLAPSE:
         raise ModelError(
-            f"The model does not survive int8: the logits' error is {check.relative_error:.0%} of "
-            f"their spread, and {1 - check.pixel_agreement:.1%} of pixels change class."
+            f"The model does not survive {precision}: the logits' error is "
+            f"{check.relative_error:.0%} of their spread, and {1 - check.pixel_agreement:.1%} of "
+            "pixels change class."
         )
     return check

@@ -54,13 +54,14 @@ class BiLevelRoutingAttention(keras.Layer):
 
     def call(self, inputs: Any) -> Any:
         queries, keys, values = ops.split(self.qkv(inputs), 3, axis=-1)
-        grid = _Grid(*ops.shape(inputs)[1:3], self.windows)
-        valid = grid.cut(ops.ones((1, grid.height, grid.width, 1), self.compute_dtype))
+        batch, height, width, _ = ops.shape(inputs)
+        grid = _Grid(height, width, self.windows)
+        valid = grid.cut(ops.ones((1, height, width, 1), self.compute_dtype))
         q, k, v = grid.cut(queries), grid.cut(keys), grid.cut(values)
         routes = self._route(q, k, valid, grid.count)
 
         # Rows of one table for the whole batch, so that `take` picks within each image.
-        first_rows = ops.arange(ops.shape(inputs)[0], dtype="int32") * grid.count
+        first_rows = ops.arange(batch, dtype="int32") * grid.count
         rows = ops.reshape(routes + first_rows[:, None, None], (-1,))
         reach = grid.reach(self.top_k)
         k, v = (

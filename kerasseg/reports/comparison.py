@@ -1,4 +1,4 @@
-"""A run's Keras, FP32 and int8 results side by side, in figures and in words."""
+"""A run's Keras and TFLite results side by side, in figures and in words."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from typing import Any
 from kerasseg.evaluation.intervals import mean_interval
 from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL, PROTOCOLS
 
-LABELS = {"keras": "Keras", "fp32": "TFLite FP32", "int8": "TFLite int8"}
-HEADER = ("Model", "Dice", "95% interval", "IoU", "Size", "Latency", "Runtime")
+LABELS = {"keras": "Keras", "fp32": "TFLite FP32", "fp16": "TFLite fp16", "int8": "TFLite int8"}
+HEADER = ("Model", "Dice", "95% interval", "IoU", "Size", "Latency", "Arithmetic", "Runtime")
 DICE_BUDGET = 0.005
 
 
@@ -38,6 +38,7 @@ def compare(scores: Mapping[str, Any], benchmark: Mapping[str, Any]) -> Comparis
             f"{models[name]['iou']:.4f}",
             f"{timings[name]['bytes'] / 1e6:.2f} MB",
             f"{timings[name]['median_ms']:.2f} ms",
+            models[name]["arithmetic"],
             describe_runtime(timings[name]["runtime"], timings[name]["threads"]),
         )
         for name, label in LABELS.items()

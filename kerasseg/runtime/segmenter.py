@@ -11,8 +11,15 @@ import numpy as np
 from kerasseg.errors import DataError, ModelError, SettingError
 from kerasseg.files import PathLike
 from kerasseg.metadata import Metadata, read_metadata
-from kerasseg.resizing import DEFAULT_RESIZE, Size, logits_to_mask, resize_image, resize_mask
-from kerasseg.runtime.interpreter import TFLiteModel
+from kerasseg.resizing import (
+    DEFAULT_RESIZE,
+    Size,
+    logits_to_mask,
+    resize_image,
+    resize_logits,
+    resize_mask,
+)
+from kerasseg.runtime.interpreter import DEFAULT_RUNTIME, TFLiteModel
 from kerasseg.runtime.tiling import Region, check_overlap, tiled_logits
 
 
@@ -23,6 +30,7 @@ class Segmenter:
         model: A `.tflite` file from kerasseg, a Keras model, or any callable from float32
             (1, H, W, 3) RGB in 0..255 to (1, h, w, C) logits.
         threads: For a `.tflite` file. The default is all cores.
+        runtime: For a `.tflite` file: ai-edge-litert or tflite-runtime.
         size: (H, W), for a callable that has no `input_shape`.
         tile_overlap: Work at the frame's own resolution, in tiles that overlap by this many
             pixels. The default is what the model's file asks for.
@@ -37,14 +45,18 @@ class Segmenter:
         model: PathLike | Callable[[np.ndarray], Any],
         threads: int | None = None,
         *,
+        runtime: str = DEFAULT_RUNTIME,
         size: Size | None = None,
         tile_overlap: int | None = None,
     ) -> None:
         self.metadata: Metadata | None
         self._network: Callable[[np.ndarray], Any]
         if isinstance(model, str | os.PathLike):
-            self.metadata = _tflite_metadata(Path(model))
-            model = self._network = TFLiteModel(Path(model), threads)
+            if Path(model).suffix == ".keras":
+                raise ModelError(f"{model} needs Keras. Use Segmenter(kerasseg.load_model(path)).")
+            model = TFLiteModel(Path(model), threads, runtime)
+        if isinstance(model, TFLiteModel):
+            self.metadata, self._network = _tflite_metadata(model.path), model
         else:
             self.metadata = getattr(model, "kerasseg_metadata", None)
             predict = getattr(model, "predict_on_batch", model)
@@ -65,12 +77,16 @@ class Segmenter:
         """The class names, background first, if the model has them."""
         return self.metadata.classes if self.metadata else None
 
+    def arithmetic(self) -> str:
+        """Name what the model really computes in here: int8, float16 or float32."""
+        return self._network.arithmetic() if isinstance(self._network, TFLiteModel) else "float32"
+
     def __call__(self, frame: np.ndarray, size: Size | None = None) -> np.ndarray:
         """Map a uint8 (H, W, 3) RGB, RGBA or (H, W) grey frame to uint8 class ids.
 
         The mask has the frame's height and width, or `size`.
         """
-        frame = _as_rgb(frame)
+        frame = as_rgb(frame)
         if self.tile_overlap is None:
             return logits_to_mask(self.logits(frame), size or frame.shape[:2])
         mask = np.empty(frame.shape[:2], np.uint8)
@@ -80,7 +96,7 @@ class Segmenter:
 
     def logits(self, frame: np.ndarray) -> np.ndarray:
         """Return float32 (h, w, C) logits, at the network's size or, with tiles, the frame's."""
-        frame = _as_rgb(frame)
+        frame = as_rgb(frame)
         if self.tile_overlap is None:
             return self._run(resize_image(frame, self.size, self._resize))
         whole = np.empty(0)
@@ -89,6 +105,16 @@ class Segmenter:
                 whole = np.empty((*frame.shape[:2], logits.shape[-1]), np.float32)
             whole[region] = logits
         return whole
+
+    def probabilities(self, frame: np.ndarray) -> np.ndarray:
+        """Return float32 (H, W, classes) at the frame's size, the background first."""
+        scores = resize_logits(self.logits(frame), np.shape(frame)[:2])
+        if scores.shape[-1] == 1:
+            scores = np.concatenate([np.zeros_like(scores), scores], axis=-1)
+        scores -= scores.max(axis=-1, keepdims=True)
+        np.exp(scores, out=scores)
+        scores /= scores.sum(axis=-1, keepdims=True)
+        return scores
 
     def _tiles(self, frame: np.ndarray, overlap: int) -> Iterator[tuple[Region, np.ndarray]]:
         return tiled_logits(self._run, frame, self.size, overlap)
@@ -99,8 +125,6 @@ class Segmenter:
 
 
 def _tflite_metadata(path: Path) -> Metadata:
-    if path.suffix == ".keras":
-        raise ModelError(f"{path} needs Keras. Use Segmenter(kerasseg.load_model(path)).")
     metadata = read_metadata(path)
     if metadata is None:
         raise ModelError(
@@ -110,7 +134,7 @@ def _tflite_metadata(path: Path) -> Metadata:
     return metadata
 
 
-def _as_rgb(frame: np.ndarray) -> np.ndarray:
+def as_rgb(frame: np.ndarray) -> np.ndarray:
     frame = np.asarray(frame)
     if frame.dtype == np.uint8 and frame.size:
         if frame.shape[2:] == (3,):

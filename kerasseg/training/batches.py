@@ -87,10 +87,11 @@ class Batches(keras.utils.PyDataset):
         images = np.empty((len(chosen), *self.size, 3), np.uint8)
         masks = np.empty((len(chosen), *self.size), np.uint8)
         for row, sample in enumerate(chosen):
-            images[row], masks[row] = self._draw(*self.pairs[sample], rng)
+            images[row], masks[row] = self._draw(sample, rng)
         return images, masks
 
-    def _draw(self, image: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> Pair:
+    def _draw(self, sample: int, rng: np.random.Generator) -> Pair:
+        image, mask = self.pairs[sample]
         if self.crops:
             return random_crop(image, mask, self.size, rng, self.augmentation)
         # A user's augmentation may write to what it is given.

@@ -63,7 +63,7 @@ class Recipe:
         for name in ("patience", "crops"):
             if getattr(self, name) is not None:
                 check_positive(**{name: getattr(self, name)})
-        for name, known in {"resize": RESIZES, "mask_resize": MASK_RESIZES}.items():
+        for name, known in {"resize": [*RESIZES], "mask_resize": [*MASK_RESIZES]}.items():
             if (value := getattr(self, name)) not in known:
                 raise SettingError(f"{name} must be {' or '.join(known)}. Received: {value!r}")
         find_protocol(self.protocol)

@@ -1,78 +1,154 @@
 """Time model files on this machine."""
 
+import math
 import os
-from collections.abc import Callable, Sequence
+import statistics
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
 from kerasseg.errors import SettingError
 from kerasseg.files import PathLike, sha256
-from kerasseg.progress import native_logs_hidden
-from kerasseg.runtime.interpreter import TFLiteModel
-from kerasseg.runtime.timing import device_name, time_interleaved
-from kerasseg.workflows.model_files import is_keras, load_keras
+from kerasseg.progress import say
+from kerasseg.resizing import Size
+from kerasseg.runtime.device import Health, device_name, read_health
+from kerasseg.runtime.interpreter import DEFAULT_RUNTIME
+from kerasseg.runtime.timing import interleave
+from kerasseg.workflows.benchmark_job import Job, Loaded
+from kerasseg.workflows.child import Child
+from kerasseg.workflows.model_files import is_keras
+
+_WINDOWS = 20
+_LONGEST_SIDE = 20_000
+
+
+@dataclass(frozen=True)
+class Window:
+    """One stretch of a sustained run: when it ended, its pace, and the device's state then."""
+
+    seconds: float
+    fps: float
+    health: Health
 
 
 @dataclass(frozen=True)
 class Timing:
-    """One model's latency for one image, without resizing. Keras picks its own threads."""
+    """One model on one runtime with one number of threads. Keras picks its own threads.
+
+    The percentiles and `fps` are of the bare model. `frame_ms` is the median from frame to mask,
+    for a file that says what it expects. `peak_mb` is of a whole process that holds this model.
+    """
 
     model: str
     sha256: str
     bytes: int
     runtime: str
     threads: int | None
+    arithmetic: str
     runs: int
     median_ms: float
     p90_ms: float
+    p99_ms: float
     fps: float
+    frame_ms: float | None
+    load_ms: float
+    peak_mb: float | None
+    advice: str | None
+    sustained: tuple[Window, ...]
 
 
 @dataclass(frozen=True)
 class Benchmark:
+    """`frame` is (height, width). `before` and `after` are the device's state around the run."""
+
     device: str
+    frame: Size | None
+    before: Health
+    after: Health
     timings: tuple[Timing, ...]
 
 
 def benchmark(
-    models: PathLike | Sequence[PathLike], *, threads: int | None = None, seconds: float = 2.0
+    models: PathLike | Sequence[PathLike],
+    *,
+    threads: int | Sequence[int] | None = None,
+    runtime: str | Sequence[str] = DEFAULT_RUNTIME,
+    seconds: float = 2.0,
+    frame: Size | None = (480, 640),
+    sustained: float = 0.0,
 ) -> Benchmark:
-    """Time `.tflite` or `.keras` files in turns, for about `seconds` each.
+    """Time `.tflite` files, anyone's, or `.keras` files, in turns.
 
-    `threads` applies to `.tflite` files. The default is all cores.
+    Args:
+        models: The files.
+        threads: One count or several, for `.tflite` files. The default is all cores.
+        runtime: ai-edge-litert, tflite-runtime, or both to compare them.
+        seconds: About how long each measurement runs.
+        frame: The (height, width) to time frame-to-mask at, or None for the bare model only.
+        sustained: Afterwards run each for this many seconds on end, to show throttling.
     """
     paths = [Path(models)] if isinstance(models, str | os.PathLike) else list(map(Path, models))
-    if not paths or not 0 < seconds < float("inf"):
+    runtimes = [runtime] if isinstance(runtime, str) else list(runtime)
+    counts = list(threads) if isinstance(threads, Sequence) else [threads]
+    if not (paths and runtimes and counts and 0 < seconds < math.inf and 0 <= sustained < math.inf):
         raise SettingError("Name at least one model, and a number of seconds above zero.")
-    loaded = [_load(path, threads) for path in paths]
-    times = time_interleaved([call for call, _, _ in loaded], seconds)
-    timings = []
-    for path, (_, runtime, used), taken in zip(paths, loaded, times, strict=True):
-        median, p90 = np.percentile(taken, [50, 90]).tolist()
-        size = path.stat().st_size
-        timings.append(
-            Timing(
-                str(path), sha256(path), size, runtime, used, len(taken), median, p90, 1000 / median
+    if frame and not all(1 <= side <= _LONGEST_SIDE for side in frame):
+        raise SettingError(f"A frame's sides must be from 1 to {_LONGEST_SIDE}. Received: {frame}")
+    before, timings = read_health(), list[Timing]()
+    for index, count in enumerate(counts):
+        jobs = [
+            Job(path, name, count, frame)
+            for path in paths
+            for name in (runtimes[: index == 0] if is_keras(path) else runtimes)
+        ]
+        timings += _time_together(jobs, seconds, sustained)
+    for advice in {timing.advice for timing in timings if timing.advice}:
+        say(advice)
+    return Benchmark(device_name(), frame, before, read_health(), tuple(timings))
+
+
+def _time_together(jobs: list[Job], seconds: float, sustained: float) -> Iterator[Timing]:
+    """A process each keeps their memory apart, and the two runtimes, which clash in one."""
+    with ExitStack() as stack:
+        children = [stack.enter_context(Child(job, f"{job.path} crashed")) for job in jobs]
+        loaded: list[Loaded] = [child.call("load") for child in children]
+        keys = [
+            (child, kind)
+            for child, facts in zip(children, loaded, strict=True)
+            for kind in (("model", "frame") if facts.takes_frames else ("model",))
+        ]
+        turns = [partial(child.call, "turn", kind) for child, kind in keys]
+        times = dict(zip(keys, interleave(turns, seconds), strict=True))
+        for job, child, facts in zip(jobs, children, loaded, strict=True):
+            median, p90, p99 = np.percentile(times[child, "model"], [50, 90, 99]).tolist()
+            yield Timing(
+                model=str(job.path),
+                sha256=sha256(job.path),
+                bytes=job.path.stat().st_size,
+                runtime=facts.runtime,
+                threads=facts.threads,
+                arithmetic=facts.arithmetic,
+                runs=len(times[child, "model"]),
+                median_ms=median,
+                p90_ms=p90,
+                p99_ms=p99,
+                fps=1000 / median,
+                frame_ms=statistics.median(times[child, "frame"]) if facts.takes_frames else None,
+                load_ms=facts.load_ms,
+                peak_mb=child.call("peak"),
+                advice=facts.advice,
+                sustained=tuple(_sustain(job, child, sustained)) if sustained else (),
             )
-        )
-    return Benchmark(device_name(), tuple(timings))
 
 
-def _load(path: Path, threads: int | None) -> tuple[Callable[[], object], str, int | None]:
-    """Return a call that runs one inference, the runtime's name and its threads."""
-    pixels = partial(np.random.default_rng(0).integers, 0, 128)
-    if is_keras(path):
-        model = load_keras(path)
-        import keras
-
-        batch = pixels((1, *model.input_shape[1:])).astype(np.float32)
-        runtime = f"Keras {keras.__version__} on {keras.backend.backend()}"
-        return partial(model.predict_on_batch, batch), runtime, None
-    with native_logs_hidden():
-        lite = TFLiteModel(path, threads)
-    batch = pixels(lite.input_shape).astype(lite.input["dtype"])
-    return partial(lite, batch), f"LiteRT {version('ai-edge-litert')}", lite.threads
+def _sustain(job: Job, child: Child, seconds: float) -> Iterator[Window]:
+    say(f"Running {job.path} for {seconds:g} s on end.")
+    start = time.monotonic()
+    while time.monotonic() - start < seconds:
+        fps = 1000 / statistics.fmean(child.call("turn", "model", seconds / _WINDOWS))
+        yield Window(time.monotonic() - start, fps, read_health())

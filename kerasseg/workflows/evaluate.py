@@ -10,6 +10,7 @@ from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL, find_protocol
 from kerasseg.evaluation.scores import Scores, score_dataset
 from kerasseg.files import PathLike
 from kerasseg.progress import say
+from kerasseg.runtime.interpreter import DEFAULT_RUNTIME
 from kerasseg.workflows.data_source import DataSource
 from kerasseg.workflows.model_data import known_parts, load_for, parts_for
 from kerasseg.workflows.model_files import is_keras, load_keras, open_segmenter
@@ -22,6 +23,7 @@ def evaluate(
     split: str | None = None,
     protocol: str = DEFAULT_PROTOCOL,
     threads: int | None = None,
+    runtime: str = DEFAULT_RUNTIME,
     images: PathLike | None = None,
     masks: PathLike | None = None,
     classes: Sequence[str] | None = None,
@@ -36,14 +38,14 @@ def evaluate(
             trained nor validated on.
         protocol: original scores at each image's own size. biunet and bise_unet score as those
             papers do, which gives figures that compare with theirs only.
-        threads: For a `.tflite` file. The default is all cores.
+        threads, runtime: For a `.tflite` file. The defaults are all cores and ai-edge-litert.
         images, masks, classes, ignore: See `load_dataset`.
     """
     if split not in (None, "all", *PARTS):
         raise SettingError(f"The split must be {', '.join(PARTS)} or all, not {split}.")
     manner = find_protocol(protocol).description
     path = Path(model)
-    segmenter = open_segmenter(path, threads)
+    segmenter = open_segmenter(path, threads, runtime)
     dataset = load_for(path, DataSource(**DataSource.given(data, images, masks, classes, ignore)))
     if segmenter.classes is None and is_keras(path):
         from kerasseg.graph import check_classes

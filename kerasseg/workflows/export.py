@@ -1,10 +1,5 @@
-"""A Keras model to checked FP32 and int8 TFLite files."""
+"""A Keras model to checked FP32, fp16 and int8 TFLite files."""
 
-import os
-import pickle
-import subprocess
-import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -19,6 +14,7 @@ from kerasseg.metadata import Metadata, read_metadata
 from kerasseg.progress import say
 from kerasseg.workflows import export_job
 from kerasseg.workflows.backend import require
+from kerasseg.workflows.child import Child
 from kerasseg.workflows.data_source import DataSource
 from kerasseg.workflows.model_data import load_for, parts_for
 from kerasseg.workflows.model_files import is_keras
@@ -35,6 +31,7 @@ class ExportedFile:
 @dataclass(frozen=True)
 class Export:
     fp32: ExportedFile
+    fp16: ExportedFile
     int8: ExportedFile
     calibration_images: int
     check_images: int
@@ -52,11 +49,11 @@ def export(
     classes: Sequence[str] | None = None,
     ignore: int | None = None,
 ) -> Export:
-    """Write `NAME_fp32.tflite` and `NAME_int8.tflite`, each checked against the Keras model.
+    """Write `NAME_fp32.tflite`, `_fp16` and `_int8`, each checked against the Keras model.
 
     Args:
         model: A run folder, or a `.keras` file of a model from RGB in 0..255 to logits.
-        data: Its training split calibrates int8, and its validation split checks both files.
+        data: Its training split calibrates int8, and its validation split checks the files.
             The default is the run's data.
         out: The folder to write to. The default is the model's.
         overwrite: Replace files of those names. A run's own are always replaced.
@@ -103,13 +100,18 @@ def export_files(model: Path, train: Dataset, val: Dataset, folder: Path) -> Exp
         _spread(val, export_job.CHECK_IMAGES),
     )
     say(f"Exporting, with int8 calibrated on {len(job.calibration)} training images.")
-    checks = _run_in_child(job)
+    failure = f"The TFLite converter failed on {model}"
+    with Child(job, failure, KERAS_BACKEND="tensorflow", CUDA_VISIBLE_DEVICES="") as child:
+        checks: dict[str, Check] = child.call("run")
     files = {
         precision: ExportedFile(str(path), path.stat().st_size, checks[precision])
         for precision, path in job.targets.items()
     }
     result = Export(
-        files["fp32"], files["int8"], len(job.calibration), len(job.checking), sha256(model)
+        **files,
+        calibration_images=len(job.calibration),
+        check_images=len(job.checking),
+        model_sha256=sha256(model),
     )
     if (run := RunFolder.around(model)) is not None and folder.samefile(run.path):
         run.write("export", asdict(result))
@@ -124,36 +126,3 @@ def _spread(data: Dataset, most: int) -> Dataset:
     """Take samples evenly from first to last, since neighbours by name are often alike."""
     chosen = np.linspace(0, len(data) - 1, min(most, len(data))).round().astype(int)
     return data.select(data[index].name for index in chosen)
-
-
-def _run_in_child(job: export_job.Job) -> dict[str, Check]:
-    """The converter needs the TensorFlow backend, logs freely, and can abort its process."""
-    environment = {
-        **os.environ,
-        "KERAS_BACKEND": "tensorflow",
-        "CUDA_VISIBLE_DEVICES": "",
-        "PYTHONPATH": os.pathsep.join(sys.path),
-    }
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / export_job.JOB).write_bytes(pickle.dumps(job))
-        child = subprocess.run(
-            [sys.executable, "-P", "-m", export_job.__name__, name],
-            env=environment,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            check=False,
-        )
-        if not (folder / export_job.RESULT).exists():
-            said = child.stderr.rpartition("Traceback (most recent call last):\n")[2].splitlines()
-            cause = " ".join(line for line in said if line[:1].strip())[-1500:]
-            raise ModelError(
-                f"The TFLite converter failed on {job.model} (status {child.returncode}): {cause}"
-            )
-        result: dict[str, Check] | Exception = pickle.loads(
-            (folder / export_job.RESULT).read_bytes()
-        )
-    if isinstance(result, Exception):
-        raise result
-    return result

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from kerasseg.errors import ModelError
 from kerasseg.metadata import read_metadata
-from kerasseg.progress import native_logs_hidden
+from kerasseg.progress import native_logs_hidden, say
+from kerasseg.runtime.interpreter import DEFAULT_RUNTIME, TFLiteModel
 from kerasseg.runtime.segmenter import Segmenter
 from kerasseg.workflows.backend import start_keras
 from kerasseg.workflows.recipe_file import RecipeFile
@@ -46,8 +47,15 @@ def load_keras(path: Path) -> "keras.Model":
     return model
 
 
-def open_segmenter(path: Path, threads: int | None = None) -> Segmenter:
-    if is_keras(path):
-        return Segmenter(load_keras(path))
+def open_tflite(path: Path, threads: int | None, runtime: str) -> TFLiteModel:
     with native_logs_hidden():
-        return Segmenter(path, threads)
+        model = TFLiteModel(path, threads, runtime)
+    if advice := model.advice():
+        say(advice)
+    return model
+
+
+def open_segmenter(
+    path: Path, threads: int | None = None, runtime: str = DEFAULT_RUNTIME
+) -> Segmenter:
+    return Segmenter(load_keras(path) if is_keras(path) else open_tflite(path, threads, runtime))

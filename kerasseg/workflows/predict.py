@@ -1,109 +1,63 @@
-"""Write masks for an image or a folder of images."""
+"""Segment an image, a folder tree, a video file or a camera."""
 
-from collections import Counter
-from dataclasses import dataclass
+import os
+from functools import partial
 from pathlib import Path
 
-from PIL import Image
-from PIL.PngImagePlugin import PngInfo
-
-from kerasseg.cores import in_parallel
-from kerasseg.data.images import SUFFIXES, list_images, opened, read_image
-from kerasseg.errors import DataError, SettingError
-from kerasseg.files import PathLike, written_whole
-from kerasseg.runtime import drawing
+from kerasseg.errors import SettingError
+from kerasseg.files import PathLike
+from kerasseg.runtime.interpreter import DEFAULT_RUNTIME
+from kerasseg.runtime.sources import Source, is_stream
 from kerasseg.workflows.model_files import open_segmenter
-
-_SIGNATURE = ("Software", "kerasseg")
-
-
-@dataclass(frozen=True)
-class Predictions:
-    """The files written, and a message for each image that could not be read."""
-
-    written: tuple[str, ...]
-    failures: tuple[str, ...]
+from kerasseg.workflows.predict_images import predict_images
+from kerasseg.workflows.predict_outputs import Outputs, Predictions
 
 
 def predict(
     model: PathLike,
-    source: PathLike,
+    source: Source,
     *,
-    out: PathLike,
+    out: PathLike | None = None,
     overlay: bool = False,
+    probabilities: bool = False,
+    areas: PathLike | None = None,
+    live: bool = False,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    frames: int | None = None,
     overwrite: bool = False,
     threads: int | None = None,
+    runtime: str = DEFAULT_RUNTIME,
 ) -> Predictions:
-    """Write one PNG for each image, at the image's size. Its pixel values are class ids.
+    """Write a PNG of class ids for each image or frame, at its own size, or an overlay video.
+
+    A file loses no frame. A camera's stale frames are dropped, and Ctrl-C ends its outputs whole.
 
     Args:
         model: A `.tflite` or `.keras` file.
-        source: An image, or a folder that is searched with its subfolders.
-        out: A folder or, for one image, a `.png` file.
+        source: An image, a folder that is searched with its subfolders, a video file, a camera's
+            number or device, "picamera", or an iterable of live uint8 RGB frames.
+        out: A folder; for one image, a `.png` file; for a video or camera, a video file.
         overlay: Write the image with its objects tinted and outlined, in place of the mask.
-        overwrite: Replace files that are already in `out`. Inputs are never replaced.
-        threads: For a `.tflite` file. The default is all cores.
+        probabilities: Write float16 (H, W, classes) `.npy` files in place of the masks.
+        areas: A `.csv` file for the pixels of each class in each picture.
+        live: Show a video's or camera's overlays in a browser, at `host` and `port`.
+        frames: Stop a video or camera after this many.
+        overwrite: Replace earlier outputs. Inputs are never replaced.
+        threads, runtime: For a `.tflite` file. The defaults are all cores and ai-edge-litert.
     """
-    targets = _targets(Path(source), Path(out))
-    inputs = {path.resolve() for path in targets}
-    for target in targets.values():
-        if target.resolve() in inputs or _is_original(target, Path(source)):
-            raise SettingError(f"{target} is an input image. Name another place with --out.")
-        if target.exists() and not overwrite:
-            raise SettingError(f"{target} already exists. Pass --overwrite or another --out.")
-    segmenter = open_segmenter(Path(model), threads)
+    if out is None and areas is None and not live:
+        raise SettingError("Say where the results go, with --out, --areas or --live.")
+    if frames is not None and frames < 1:
+        raise SettingError(f"frames must be at least 1. Received: {frames}")
+    places = [None if path is None else Path(path) for path in (out, areas)]
+    outputs = Outputs(places[0], overlay, probabilities, places[1], overwrite)
+    load = partial(open_segmenter, Path(model), threads, runtime)
+    if isinstance(source, str | os.PathLike) and not is_stream(source):
+        if live or frames:
+            raise SettingError(f"--live and --frames need a video or a camera, not {source}.")
+        return predict_images(load, Path(source), outputs)
+    # Only streams pay for importing the web server.
+    from kerasseg.workflows.predict_stream import predict_stream
 
-    signature = PngInfo()
-    signature.add_text(*_SIGNATURE)
-
-    def write(path: Path) -> DataError | None:
-        try:
-            image = read_image(path)
-        except DataError as error:
-            return error
-        mask = segmenter(image)
-        picture = (
-            Image.fromarray(drawing.overlay(image, mask)) if overlay else drawing.mask_picture(mask)
-        )
-        with written_whole(targets[path]) as draft:
-            picture.save(draft, compress_level=1, pnginfo=signature)
-        return None
-
-    errors = in_parallel(write, targets)
-    written = (str(path) for path, error in zip(targets.values(), errors, strict=True) if not error)
-    return Predictions(tuple(written), tuple(str(error) for error in errors if error))
-
-
-def _is_original(target: Path, source: Path) -> bool:
-    """Tell a picture under the source folder from an earlier output there."""
-    if not (target.exists() and target.resolve().is_relative_to(source.resolve())):
-        return False
-    with opened(target) as picture:
-        return _SIGNATURE not in picture.info.items()
-
-
-def _targets(source: Path, out: Path) -> dict[Path, Path]:
-    if not source.exists():
-        raise DataError(f"{source}: no such image or folder.")
-    names_a_file = out.suffix.lower() in SUFFIXES and not out.is_dir()
-    if names_a_file and (source.is_dir() or out.suffix.lower() != ".png"):
-        raise SettingError(f"--out must be a folder or, for one image, a .png file, not {out}.")
-    if source.is_file():
-        return {source: out if names_a_file else out / f"{source.stem}.png"}
-    # An output folder inside the source holds earlier masks, not images.
-    folders = [source, *sorted(source.glob("*/**/"))]
-    skipped = out.resolve() if source.resolve() in out.resolve().parents else None
-    paths = [
-        path.relative_to(source)
-        for folder in folders
-        if not any(part.startswith(".") for part in folder.relative_to(source).parts)
-        and not (skipped and folder.resolve().is_relative_to(skipped))
-        for path in list_images(folder)
-    ]
-    if not paths:
-        raise DataError(f"{source} holds no image files.")
-    names = {path: path.with_suffix(".png") for path in paths}
-    # a.jpg and a.png would share a.png, so they become a.jpg.png and a.png.png.
-    if max(Counter(str(name).casefold() for name in names.values()).values()) > 1:
-        names = {path: path.with_name(f"{path.name}.png") for path in paths}
-    return {source / path: out / name for path, name in names.items()}
+    return predict_stream(load, source, outputs, (host, port) if live else None, frames)

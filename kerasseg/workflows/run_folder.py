@@ -11,8 +11,8 @@ from kerasseg.files import read_json, sha256, write_json
 from kerasseg.metadata import FORMAT_VERSION, check_format
 from kerasseg.workflows.data_source import DataSource
 
-PRECISIONS = ("fp32", "int8")
-RESULTS = ("split", "history", "export", "scores", "samples", "benchmark", "run")
+PRECISIONS = ("fp32", "fp16", "int8")
+RESULTS = ("split", "history", "export", "scores", "samples", "benchmark", "devices", "run")
 _PACKAGES = (
     "kerasseg",
     "keras",

@@ -2,7 +2,7 @@ import json
 import re
 
 import pytest
-from support import TINY_RECIPE, kerasseg_command
+from support import SMALL, TINY_RECIPE, kerasseg_command
 
 
 def test_fit_prints_progress_without_noise_and_ends_with_the_report(finished_run):
@@ -16,11 +16,11 @@ def test_fit_prints_progress_without_noise_and_ends_with_the_report(finished_run
 def test_evaluate_prints_a_table_or_json(run, lesions):
     arguments = ("evaluate", run / "model_int8.tflite", lesions)
     scores = json.loads(kerasseg_command(*arguments, "--json").stdout)
-    assert kerasseg_command(*arguments).stdout.split()[5:7] == ["6", f"{scores['dice']:.4f}"]
+    assert kerasseg_command(*arguments).stdout.split()[6:8] == ["6", f"{scores['dice']:.4f}"]
 
 
 def test_benchmark_names_the_device_runtime_and_threads(run):
-    arguments = ("benchmark", *run.glob("*.tflite"), "--threads", "1", "--seconds", "0.05")
+    arguments = ("benchmark", *run.glob("*[28].tflite"), "--threads", "1", "--seconds", "0.05")
     done = kerasseg_command(*arguments, "--json")
     result = json.loads(done.stdout)
     assert done.stderr == ""
@@ -28,6 +28,15 @@ def test_benchmark_names_the_device_runtime_and_threads(run):
     table = kerasseg_command(*arguments).stdout.splitlines()
     assert table[0] == result["device"]
     assert re.search(r"ms .* LiteRT [\d.]+, 1 thread$", table[2])
+
+
+def test_inspect_prints_a_table_or_json():
+    assert (
+        "uint8 (1, 176, 192, 3), scale 1, zero point 0" in kerasseg_command("inspect", SMALL).stdout
+    )
+    found = json.loads(kerasseg_command("inspect", SMALL, "--json").stdout)
+    assert found["metadata"]["classes"] == ["background", "polyp"]
+    assert (found["xnnpack_partitions"], found["outside_xnnpack"]) == (1, {"QUANTIZE": 1})
 
 
 def test_predict_fails_when_an_image_does(run, lesions, tmp_path):
@@ -53,6 +62,15 @@ def test_predict_fails_when_an_image_does(run, lesions, tmp_path):
         (["export", "."], "not a run folder"),
         (["evaluate", "model.tflite", "DATA"], "model.tflite: no such model file"),
         (["benchmark", TINY_RECIPE], "is not a model"),
+        (["benchmark", SMALL, "--threads", "1,two"], "such as 1,2,4"),
+        (["benchmark", SMALL, "--runtime", "tflite-runtime"], '".[tflite-runtime]"'),
+        (["inspect", SMALL, "--runtime", "onnx"], "ai-edge-litert or tflite-runtime"),
+        (
+            ["predict", SMALL, "/dev/video99", "--out", "a.mp4"],
+            "Camera /dev/video99 gives no picture",
+        ),
+        (["predict", SMALL, "picamera", "--out", "a.mp4"], "apt install python3-picamera2"),
+        (["predict", SMALL, "DATA"], "--out, --areas or --live"),
     ],
 )
 def test_a_mistake_gets_one_message_and_leaves_nothing(arguments, cause, lesions, tmp_path):

@@ -24,8 +24,10 @@ def model():
 @pytest.fixture(scope="module")
 def files(model, tmp_path_factory):
     folder, prepared = tmp_path_factory.mktemp("converted"), convert.prepare(model)
-    (folder / "fp32").write_bytes(convert.to_fp32(prepared))
-    (folder / "int8").write_bytes(convert.to_int8(prepared, DARK))
+    with convert.Converter(prepared) as converter:
+        (folder / "fp32").write_bytes(converter.fp32())
+        (folder / "fp16").write_bytes(converter.fp16())
+        (folder / "int8").write_bytes(converter.int8(DARK))
     return folder
 
 
@@ -35,6 +37,15 @@ def expected(model, images):
 
 def test_fp32_matches_keras(model, files):
     assert verify(files / "fp32", "fp32", BRIGHT, expected(model, BRIGHT)).largest_error < 1e-4
+
+
+def test_fp16_asks_for_half_precision_arithmetic(model, files):
+    assert b"fp16accfp16" in (files / "fp16").read_bytes()
+    assert verify(files / "fp16", "fp16", BRIGHT, expected(model, BRIGHT)).relative_error < 0.01
+    assert [TFLiteModel(files / name).arithmetic() for name in ("fp32", "int8")] == [
+        "float32",
+        "int8",
+    ]
 
 
 def test_dark_calibration_images_leave_the_input_as_plain_pixels(model, files):
@@ -58,7 +69,9 @@ def test_a_file_that_differs_from_keras_is_refused(model, files):
 def test_an_operator_outside_xnnpack_splits_the_partition(tmp_path):
     images = keras.Input((8, 8, 3))
     x = keras.ops.cumsum(layers.Conv2D(4, 1)(images), axis=1)
-    (tmp_path / "file").write_bytes(convert.to_fp32(keras.Model(images, layers.Conv2D(1, 1)(x))))
+    (tmp_path / "file").write_bytes(
+        convert.Converter(keras.Model(images, layers.Conv2D(1, 1)(x))).fp32()
+    )
     delegation = TFLiteModel(tmp_path / "file").delegation()
     assert (delegation.partitions, delegation.outside) == (2, ("CUMSUM",))
 
@@ -69,7 +82,7 @@ def test_a_layer_kept_in_float_loses_less_and_stays_in_xnnpack(tmp_path):
     model = randomise(keras.Model(images, layers.Conv2D(2, 1)(layers.LayerNormalization()(x))))
     errors = {}
     for name, in_float in {"plain": [], "mixed": convert.fragile_layers(model)}.items():
-        (tmp_path / name).write_bytes(convert.to_int8(model, BRIGHT, in_float))
+        (tmp_path / name).write_bytes(convert.Converter(model, in_float).int8(BRIGHT))
         lite = TFLiteModel(tmp_path / name)
         errors[name] = np.std(lite(BRIGHT[:1]) - expected(model, BRIGHT[:1]))
     assert errors["mixed"] < errors["plain"]

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -41,3 +43,12 @@ def test_overlaps_fade_and_the_last_tile_shifts_inward():
 def test_an_overlap_past_half_a_tile_is_refused():
     with pytest.raises(SettingError, match="overlap by 0 to 4 pixels"):
         Segmenter(lambda batch: batch, size=(8, 16), tile_overlap=5)
+
+
+def test_memory_does_not_hold_the_logits_of_the_whole_image():
+    image, logits = np.zeros((1500, 300, 3), np.uint8), np.zeros((1, 4, 4, 40), np.float32)
+    tracemalloc.start()
+    Segmenter(lambda batch: logits, size=(64, 64), tile_overlap=8)(image)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.1 * 1500 * 300 * 40 * 4

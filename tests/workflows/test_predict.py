@@ -1,3 +1,4 @@
+import csv
 import shutil
 from pathlib import Path
 
@@ -64,3 +65,25 @@ def test_an_original_in_an_output_folder_inside_the_source_is_kept(model, source
     Image.open(source / "a.jpg").save(source / "ward/a.png")
     with pytest.raises(kerasseg.SettingError, match="is an input image"):
         kerasseg.predict(model, source, out=source / "ward", overwrite=True)
+
+
+def test_probabilities_sum_to_one_and_agree_with_the_mask(model, source, tmp_path):
+    kerasseg.predict(model, source / "a.jpg", out=tmp_path, probabilities=True)
+    chances = np.load(tmp_path / "a.npy")
+    mask = kerasseg.Segmenter(model)(np.asarray(Image.open(source / "a.jpg")))
+    np.testing.assert_allclose(chances.sum(-1), 1, atol=1e-3)
+    assert np.mean((chances[..., 1] > 0.5) == mask) > 0.999
+    assert 0 < mask.mean() < 1
+
+
+def test_areas_count_each_class_and_names_stay_text(model, source, tmp_path):
+    (source / "a.jpg").rename(source / '=1+1, "x".jpg')
+    result = kerasseg.predict(model, source, out=tmp_path / "out", areas=tmp_path / "areas.csv")
+    with open(tmp_path / "areas.csv", encoding="utf-8-sig", newline="") as file:
+        header, first, second = csv.reader(file)
+    assert header == ["image", "width", "height", "background pixels", "<b>lesion pixels"]
+    assert (first[0], second[0]) == ('\'=1+1, "x".jpg', "ward/b.jpg")
+    mask = np.asarray(Image.open(result.written[1]))
+    assert list(map(int, second[1:])) == [*mask.shape[::-1], np.sum(mask == 0), np.sum(mask == 1)]
+    with pytest.raises(kerasseg.SettingError, match="already exists"):
+        kerasseg.predict(model, source, areas=tmp_path / "areas.csv")

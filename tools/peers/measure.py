@@ -12,8 +12,9 @@ import onnxruntime
 
 from kerasseg.cores import in_parallel
 from kerasseg.files import sha256, write_json, write_text
+from kerasseg.runtime.device import device_name
 from kerasseg.runtime.interpreter import TFLiteModel
-from kerasseg.runtime.timing import device_name, time_interleaved
+from kerasseg.runtime.timing import interleave, take_turn
 
 ROOT = Path(__file__).parents[2]
 RUNTIMES = {".onnx": "onnxruntime", ".tflite": "ai-edge-litert"}
@@ -57,7 +58,8 @@ def main(folder: Path, result: Path) -> None:
         for path, count in zip(paths, counts, strict=True)
     }
     for threads in (1, 2):
-        times = time_interleaved([inference(path, threads) for path in paths], SECONDS)
+        turns = [partial(take_turn, inference(path, threads)) for path in paths]
+        times = interleave(turns, SECONDS)
         for row, taken in zip(rows.values(), times, strict=True):
             row[f"ms_{threads}_threads"] = round(float(np.median(taken)), 3)
     versions = {name: version(name) for name in RUNTIMES.values()}
