@@ -77,7 +77,8 @@ def pad_to(
 
 def resize_logits(logits: np.ndarray, size: Size) -> np.ndarray:
     """Stretch float32 (h, w, C) logits to `size`, bilinearly with half-pixel centres."""
-    return np.stack([_bilinear(channel, size) for channel in np.moveaxis(logits, -1, 0)], -1)
+    # Each channel stays in one piece of memory, because it is read a channel at a time.
+    return np.moveaxis(np.stack([_bilinear(x, size) for x in np.moveaxis(logits, -1, 0)]), 0, -1)
 
 
 def logits_to_mask(logits: np.ndarray, size: Size) -> np.ndarray:

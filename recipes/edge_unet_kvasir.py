@@ -18,7 +18,7 @@ def recipe(
     size: str = "small",
     height: int | None = None,
     width: int | None = None,
-    epochs: int = 120,
+    epochs: int = 100,
     batch_size: int = 16,
     learning_rate: float = 3e-3,
     encoder_learning_rate: float = 1e-3,

@@ -5,10 +5,10 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
 from support import SMALL, a76
 
 import kerasseg
+from kerasseg.data.masks import read_stored_mask
 
 pytestmark = pytest.mark.full
 FP16 = SMALL.with_name("edge_unet_small_kvasir_fp16.tflite")
@@ -31,7 +31,9 @@ def test_its_masks_are_this_machines(runtime, two_pairs, tmp_path):
     for sample in kerasseg.load_dataset(two_pairs):
         expected = kerasseg.Segmenter(SMALL)(sample.image)
         assert expected.mean() > 0.03
-        assert np.mean(Image.open(tmp_path / f"{sample.name}.png") == expected) >= 0.995
+        assert (
+            np.mean(expected == read_stored_mask(tmp_path / f"{sample.name}.png").values) >= 0.995
+        )
 
 
 def test_the_benchmark_compares_the_runtimes_and_names_the_remedy():

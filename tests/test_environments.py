@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 from support import ROOT, SMALL, TINY_RECIPE, execute, install, succeed
 
-from kerasseg import Segmenter
+from kerasseg import Segmenter, load_dataset, predict
 from kerasseg.data.images import read_image
 from kerasseg.evaluation.overlap import score_image
+from kerasseg.resizing import resize_image
 
 pytestmark = pytest.mark.full
 
@@ -36,14 +37,28 @@ def test_the_backends_agree_on_every_model_and_on_gradients(tmp_path):
                 np.testing.assert_allclose(found[name], values, atol=1e-4, err_msg=name)
 
 
-def test_the_base_install_runs_models_and_names_the_extra_for_training(run, lesions, tmp_path):
-    kerasseg = install(tmp_path / "venv", ROOT) / "kerasseg"
+def oldest(*extras):
+    """Pin each dependency to its lower bound. An extra's bound goes before the base's."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    lists = [project["dependencies"], *(project["optional-dependencies"][x] for x in extras)]
+    bounds = dict(bound.split(">=") for bounds in lists for bound in bounds if ">=" in bound)
+    return [f"{name}=={version}" for name, version in bounds.items()]
+
+
+@pytest.mark.parametrize("pins", [[], oldest()], ids=["newest", "oldest"])
+def test_the_base_install_runs_models_and_names_the_extra_for_training(
+    pins, run, lesions, tmp_path
+):
+    kerasseg = install(tmp_path / "venv", ROOT, *pins) / "kerasseg"
     assert not list(tmp_path.glob("venv/lib/*/site-packages/keras"))
     model = run / "model_int8.tflite"
     succeed(kerasseg, "predict", model, lesions / "images", "--out", tmp_path / "masks")
     succeed(kerasseg, "evaluate", model, lesions)
     succeed(kerasseg, "benchmark", model, "--seconds", "0.05")
     succeed(kerasseg, "inspect", model)
+    frames = [sample.image for sample in load_dataset(lesions)][:1]
+    predict(model, frames, out=tmp_path / "in.avi")
+    succeed(kerasseg, "predict", model, tmp_path / "in.avi", "--out", tmp_path / "out.mp4")
     done = execute(kerasseg, "fit", TINY_RECIPE, "--data", lesions, cwd=tmp_path)
     assert done.stderr.endswith('pip install ".[train]"\n')
 
@@ -56,27 +71,25 @@ def test_the_base_install_has_wheels(python, machine):
     assert "ai-edge-litert==" in succeed(*resolve, *target, ROOT / "pyproject.toml")
 
 
-def test_mediapipe_reads_the_files(real_data, tmp_path):
+def test_mediapipe_agrees_with_the_segmenter(real_data, tmp_path):
     python = install(tmp_path / "venv", "mediapipe") / "python"
-    polyps = sorted((real_data / "kvasir-seg/images").iterdir())[:8]
-    for model in (SMALL, SMALL.with_name("edge_unet_small_kvasir_fp32.tflite")):
-        labels = succeed(python, ROOT / "tests/mediapipe_masks.py", model, tmp_path, *polyps)
-        assert labels.split() == ["polyp"]
-        dices = [
-            score_image(
-                "", Segmenter(model)(read_image(path)), np.load(tmp_path / f"{path.stem}.npy")
-            ).dice
-            for path in polyps
-        ]
-        assert np.mean(dices) >= 0.98
+    polyps = [read_image(path) for path in sorted(real_data.glob("kvasir-seg/images/*"))[:12]]
+    for model in (SMALL, SMALL.with_name("bise_unet_kvasir_fp32.tflite")):
+        segmenter = Segmenter(model)
+        frames = np.stack([resize_image(image, segmenter.size) for image in polyps])
+        np.save(tmp_path / "frames.npy", frames)
+        assert succeed(python, ROOT / "tests/mediapipe_masks.py", model, tmp_path) == "polyp\n"
+        with np.load(tmp_path / "masks.npz") as theirs:
+            masks = (theirs["confidence"] > 0.5).view(np.uint8)
+            np.testing.assert_array_equal(theirs["category"][masks > 0], 0)
+        pairs = zip(map(segmenter, frames), masks, strict=True)
+        assert np.mean([score_image("", *pair).dice for pair in pairs]) >= 0.98
 
 
 def test_the_whole_job_on_the_oldest_versions_allowed(lesions, tmp_path):
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    extras = project["optional-dependencies"]
-    bounds = [*project["dependencies"], *extras["train"], *extras["formats"]]
-    oldest = [bound.replace(">=", "==") for bound in bounds if ">=" in bound]
-    kerasseg = install(tmp_path / "venv", f"{ROOT}[train]", *oldest) / "kerasseg"
+    kerasseg = (
+        install(tmp_path / "venv", f"{ROOT}[train]", *oldest("train", "formats")) / "kerasseg"
+    )
     recipe = ROOT / "recipes/edge_unet_kvasir.py"
     settings = (
         "--set=height=64",

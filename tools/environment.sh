@@ -6,6 +6,8 @@ environment() {
   shift
   [[ -x $folder/bin/python ]] || "${PYTHON:-python3}" -m venv "$folder"
   source "$folder/bin/activate"
+  # Modules are compiled on first use. If that were not kept, each TensorFlow import would pay it.
+  unset PYTHONDONTWRITEBYTECODE
   wanted="$* $(cksum <pyproject.toml)"
   if ! grep -qsxF -- "$wanted" "$folder/installed"; then
     echo "Installing into $folder: $*" >&2

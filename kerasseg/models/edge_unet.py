@@ -24,14 +24,12 @@ class _Size:
     encoder: str
     # By stride. Multiples of 16 fill the tiles of XNNPACK's int8 kernels on a Cortex-A76.
     widths: dict[int, int]
-    drop_path: float = 0.0
 
 
+_DROP_PATH = 0.2
 SIZES = {
     "small": _Size((176, 192, 3), "mobilenetv2", {16: 64, 8: 32, 4: 32, 2: 16}),
-    "large": _Size(
-        (288, 288, 3), "efficientnet_lite0", {16: 96, 8: 64, 4: 48, 2: 32}, drop_path=0.2
-    ),
+    "large": _Size((288, 288, 3), "efficientnet_lite0", {16: 96, 8: 64, 4: 48, 2: 32}),
 }
 
 
@@ -68,12 +66,17 @@ def EdgeUNet(
     preset = SIZES[size]
     encoder = encoder or preset.encoder
     images = image_input(input_shape or preset.input_shape, multiple=16)
-    features = encode(normalise(images), encoder, preset.drop_path)
+    features = encode(normalise(images), encoder, _DROP_PATH)
     x = features[32]
     for stride, width in preset.widths.items():
         if stride >= output_stride:
             x = _decode(x, features[stride], width, f"decoder{stride}")
-    logits = upsample(classify(x, num_classes), "logits", output_stride, dtype="float32")
+    x = classify(x, num_classes)
+    if output_stride == 8:
+        # Export cuts only the last resize. MediaPipe enlarges probabilities, not logits, and from
+        # 1/8 that would move the outlines.
+        x = upsample(x, "logits4", dtype="float32")
+    logits = upsample(x, "logits", min(output_stride, 4), dtype="float32")
     model = keras.Model(images, logits, name=f"edge_unet_{size}")
     if encoder_weights is not None:
         load_encoder_weights(model, encoder, encoder_weights)

@@ -80,4 +80,4 @@ def _blend(
         share = (np.arange(overlap, dtype=np.float32)[:, np.newaxis, np.newaxis] + 0.5) / overlap
         logits[:overlap] = seam + share * (logits[:overlap] - seam)
     final = len(logits) if last else len(logits) - overlap
-    return logits[:final], logits[final:].copy()
+    return logits[:final], np.copy(logits[final:])
