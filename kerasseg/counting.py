@@ -5,20 +5,24 @@ from dataclasses import dataclass
 from typing import Any
 
 import keras
+from keras import layers
 
 from kerasseg import graph
 from kerasseg.errors import SettingError
 from kerasseg.layers import BiLevelRoutingAttention
 from kerasseg.resizing import Size
 
+_TRANSPOSED = (layers.Conv1DTranspose, layers.Conv2DTranspose, layers.Conv3DTranspose)
 _COUNTED = (
-    keras.layers.Conv2D,
-    keras.layers.Conv2DTranspose,
-    keras.layers.DepthwiseConv2D,
-    keras.layers.SeparableConv2D,
-    keras.layers.Dense,
-    keras.layers.EinsumDense,
-    keras.layers.MultiHeadAttention,
+    *_TRANSPOSED,
+    *(layers.Conv1D, layers.Conv2D, layers.Conv3D, layers.Dense, layers.EinsumDense),
+    *(
+        layers.DepthwiseConv1D,
+        layers.DepthwiseConv2D,
+        layers.SeparableConv1D,
+        layers.SeparableConv2D,
+    ),
+    *(layers.Attention, layers.GroupQueryAttention, layers.MultiHeadAttention),
     BiLevelRoutingAttention,
 )
 
@@ -38,9 +42,12 @@ class Counts:
 
 def count(model: keras.Model, size: Size | None = None) -> Counts:
     """Count a model at its own input size, or at (height, width) if it has none."""
-    shape = (1, *(size or model.inputs[0].shape[1:3]), model.inputs[0].shape[-1])
+    own = model.inputs[0].shape if getattr(model, "inputs", None) else (1, None, None, 3)
+    shape = (1, *(size or own[1:3]), own[-1])
     if None in shape:
         raise SettingError("This model has no fixed input size. Pass size=(height, width).")
+    if not model.built:
+        model(keras.KerasTensor(shape))
     macs: list[int] = []
 
     def record(layer: Any, *args: Any, **kwargs: Any) -> Any:
@@ -65,15 +72,23 @@ def _macs(layer: Any, inputs: list[Any], outputs: Any) -> int:
     """Count one call, without its sublayers."""
     if isinstance(layer, BiLevelRoutingAttention):
         return layer.product_macs(*inputs[0].shape[1:3])
-    if isinstance(layer, keras.layers.MultiHeadAttention):
-        queries, keys = math.prod(inputs[0].shape[:-1]), math.prod(inputs[1].shape[1:-1])
-        return int(queries * keys * layer.num_heads * (layer.key_dim + layer.value_dim))
+    if isinstance(layer, layers.Attention):
+        queries, values = inputs[0][:2]
+        width = queries.shape[-1] + values.shape[-1]
+        return int(math.prod(queries.shape[:-1]) * values.shape[-2] * width)
+    if isinstance(layer, layers.GroupQueryAttention):
+        pairs = math.prod(inputs[0].shape[:-1]) * inputs[1].shape[1]
+        return int(pairs * layer.num_query_heads * 2 * layer.head_dim)
+    if isinstance(layer, layers.MultiHeadAttention):
+        keys = math.prod(inputs[1].shape[axis] for axis in layer.attention_axes)
+        pairs = math.prod(inputs[0].shape[:-1]) * keys
+        return int(pairs * layer.num_heads * (layer.key_dim + layer.value_dim))
     kernels = sum(math.prod(weight.shape) for weight in layer.weights if "kernel" in weight.name)
-    if isinstance(layer, keras.layers.EinsumDense):
+    if isinstance(layer, layers.EinsumDense):
         source, kernel, _ = layer.equation.replace("->", ",").split(",")
         sides = zip(kernel, layer.kernel.shape, strict=True)
         summed = math.prod(side for axis, side in sides if axis in source)
         return int(math.prod(outputs.shape) * summed)
     # Each weight is used once for each output position; if transposed, for each input position.
-    positions = inputs[0] if isinstance(layer, keras.layers.Conv2DTranspose) else outputs
+    positions = inputs[0] if isinstance(layer, _TRANSPOSED) else outputs
     return int(kernels * math.prod(positions.shape[:-1]))

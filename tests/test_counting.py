@@ -49,3 +49,29 @@ def test_nested_shared_and_attention_layers_worked_out_on_paper():
     assert count(model, (6, 10)).macs == convolutions + projections + products + pixels * 4 * 2
     with pytest.raises(SettingError, match="Pass size"):
         count(model)
+
+
+class Tokens(keras.Model):
+    def __init__(self, layer, call):
+        super().__init__()
+        self.layer, self.apply = layer, call
+
+    def call(self, images):
+        return self.apply(self.layer, images, keras.ops.reshape(images, (-1, 20, 3)))
+
+
+@pytest.mark.parametrize(
+    ("layer", "call", "macs"),
+    [
+        (layers.Conv1D(2, 3), lambda f, _, x: f(x), 18 * 3 * 3 * 2),
+        (layers.Attention(), lambda f, _, x: f([x, x]), 20 * 20 * 6),
+        (layers.GroupQueryAttention(2, 4, 1), lambda f, _, x: f(x, x), 60 * 20 + 400 * 16),
+        (
+            layers.MultiHeadAttention(1, 2, attention_axes=1),
+            lambda f, x, _: f(x, x),
+            60 * 8 + 80 * 4,
+        ),
+    ],
+)
+def test_other_layers_in_a_subclassed_model(layer, call, macs):
+    assert count(Tokens(layer, call), (4, 5)).macs == macs

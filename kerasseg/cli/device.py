@@ -85,8 +85,10 @@ def predict(
     runtime: Runtime = LITERT,
 ) -> None:
     """Segment images, a video or a camera."""
-    # A service manager's stop then ends a recording as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A service manager's stop, or a lost SSH session, then ends a recording as Ctrl-C does.
+    for stop in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, signal.default_int_handler)
     result = kerasseg.predict(
         model,
         source,
@@ -118,7 +120,7 @@ def benchmark(
     ] = None,
     runtime: Annotated[
         list[str] | None,
-        Option(metavar="NAME,NAME", help="ai-edge-litert (the default), tflite-runtime or both."),
+        Option(metavar="NAME,NAME", help="From ai-edge-litert (the default) and tflite-runtime."),
     ] = None,
     seconds: Annotated[float, Option(help="How long each measurement runs.")] = 2.0,
     frame: Annotated[
@@ -130,6 +132,7 @@ def benchmark(
     json: Json = False,
 ) -> None:
     """Time models on this machine."""
+    from kerasseg.reports.comparison import describe_runtime
     from kerasseg.reports.devices import sustained_table, timing_table
 
     result = asdict(
@@ -151,7 +154,7 @@ def benchmark(
     print_table(table.header, table.rows)
     print(*table.notes, sep="\n")
     for timing in result["timings"] if sustained else ():
-        print(f"\n{timing['model']} on end:")
+        print(f"\n{timing['model']} on {describe_runtime(timing['runtime'], timing['threads'])}:")
         print_table(*sustained_table(timing))
 
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -40,6 +41,8 @@ def root(
 def main() -> None:
     # FFmpeg's own words on a damaged video would bury the message that names it.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    # Pillow warns of any image above half its limit, which whole slides are.
+    warnings.filterwarnings("ignore", "Image size .* exceeds limit")
     try:
         app()
     except (KerassegError, OSError) as error:

@@ -1,5 +1,6 @@
 """Image files to pixels."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,17 @@ def list_images(folder: Path) -> list[Path]:
         for path in folder.iterdir()
         if path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
     )
+
+
+def walk_folders(root: Path) -> Iterator[Path]:
+    """Yield a folder and those below it, each once, through links but not hidden folders."""
+    seen = set()
+    for folder, below, _ in os.walk(root, followlinks=True):
+        is_new = (real := os.path.realpath(folder)) not in seen
+        seen.add(real)
+        below[:] = sorted(name for name in below if is_new and not name.startswith((".", "__")))
+        if is_new:
+            yield Path(folder)
 
 
 @contextmanager

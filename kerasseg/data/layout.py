@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from kerasseg.data.images import list_images
 from kerasseg.errors import DataError
 from kerasseg.files import PathLike
 
@@ -22,7 +23,7 @@ _ROLE_WORDS = {
     },
 }
 _SPLIT_WORDS = {
-    "train": {"train", "training"},
+    "train": {"train", "training", "trainval"},
     "val": {"val", "valid", "validation"},
     "test": {"test", "testing"},
 }
@@ -48,6 +49,8 @@ def find_folders(root: Path, images: PathLike | None, masks: PathLike | None) ->
             return find_folders(only[0], images, masks)
     whole = _roles(root, images, masks, None)
     image_splits, mask_splits = _splits(whole.images), _splits(whole.masks)
+    if image_splits and (loose := list_images(whole.images)):
+        raise DataError(f"{loose[0]} lies beside folders of splits. Move it into one of them.")
     shared = [split for split in image_splits if split in mask_splits]
     return [Folders(image_splits[split], mask_splits[split], split) for split in shared] or [whole]
 
@@ -80,6 +83,10 @@ def _role(root: Path, role: str, named: PathLike | None) -> Path:
 
 def _splits(root: Path) -> dict[str, Path]:
     found = {split: _with_words(root, words) for split, words in _SPLIT_WORDS.items()}
+    # A folder such as train_val is all that there is to train on. Validation is drawn from it.
+    found["val"] = [folder for folder in found["val"] if folder not in found["train"]]
+    for folder in set(found["test"]) & {*found["train"], *found["val"]}:
+        raise DataError(f"{folder} is named for two splits. Rename it.")
     for split, folders in found.items():
         if len(folders) > 1:
             raise DataError(

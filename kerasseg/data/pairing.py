@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
-from kerasseg.data.images import list_images
+from kerasseg.data.images import list_images, walk_folders
 from kerasseg.data.layout import Folders, find_folders
 from kerasseg.errors import DataError
 from kerasseg.files import PathLike
@@ -27,19 +27,44 @@ def find_pairs(
     """Return the pairs in order of name, and notes on what was assumed or skipped."""
     pairs: list[Pair] = []
     notes: list[str] = []
-    for folders in find_folders(root, images, masks):
-        pairs += _pair(folders, notes)
+    chosen = find_folders(root, images, masks)
+    used = {path.resolve() for folders in chosen for path in (folders.images, folders.masks)}
+    unread = [x for x in walk_folders(root) if x.resolve() not in used and list_images(x)]
+    for folders in chosen:
+        found = _pair(folders, notes)
+        if masks is None and found[0].name != _stem(found[0].mask):
+            _refuse_rivals(folders, len(found), unread)
+        pairs += found
+    if unread:
+        names = ", ".join(str(folder.relative_to(root)) for folder in unread[:5])
+        notes.append(f"Passed over the pictures in {names}{', ...' * (len(unread) > 5)}.")
     if len({pair.name for pair in pairs}) < len(pairs):
         pairs = [replace(pair, name=f"{pair.split}/{pair.name}") for pair in pairs]
     return sorted(pairs, key=lambda pair: pair.name), notes
 
 
-def _pair(folders: Folders, notes: list[str]) -> list[Pair]:
-    all_images, all_masks = _by_stem(folders.images), _by_stem(folders.masks)
-    images, masks = max(
-        product(_shortened(all_images), _shortened(all_masks)),
+def _refuse_rivals(folders: Folders, pairs: int, others: list[Path]) -> None:
+    """A folder called `mask` may hold fields of view, with the labels in the one beside it."""
+    for other in others:
+        if other.parent == folders.masks.parent:
+            images, masks = _matched(folders.images, other)
+            if len(images.keys() & masks.keys()) >= pairs:
+                raise DataError(
+                    f"Both {folders.masks} and {other} pair with the images. Name the one that "
+                    "holds the labels with --masks."
+                )
+
+
+def _matched(images: Path, masks: Path) -> tuple[dict[str, Path], dict[str, Path]]:
+    """Key the files of two folders in the way that makes the most pairs."""
+    return max(
+        product(_shortened(_by_stem(images)), _shortened(_by_stem(masks))),
         key=lambda both: len(both[0].keys() & both[1].keys()),
     )
+
+
+def _pair(folders: Folders, notes: list[str]) -> list[Pair]:
+    images, masks = _matched(folders.images, folders.masks)
     pairs = [
         Pair(_stem(path), path, masks[key], folders.split)
         for key, path in images.items()

@@ -40,7 +40,9 @@ def timing_table(benchmark: Mapping[str, Any], labels: Mapping[str, str]) -> Tab
         if (state := [cell for cell in _health(benchmark[when]) if cell != "-"])
     ] or ["This machine reports no governor, temperature or throttling."]
     notes += [
-        f"On end, {labels[timing['sha256']]} went from {windows[0]['fps']:.1f} FPS to "
+        f"Run on end, {labels[timing['sha256']]} on "
+        f"{describe_runtime(timing['runtime'], timing['threads'])} went from "
+        f"{windows[0]['fps']:.1f} FPS to "
         f"{windows[-1]['fps']:.1f} in {windows[-1]['seconds']:.0f} s."
         for timing in timings
         if (windows := timing["sustained"])

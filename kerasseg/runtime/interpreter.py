@@ -14,6 +14,7 @@ from kerasseg.errors import ModelError, SettingError
 
 DEFAULT_RUNTIME = "ai-edge-litert"
 RUNTIMES = {DEFAULT_RUNTIME: "LiteRT", "tflite-runtime": "tflite-runtime"}
+_FREE_SIDE = 256
 _INSTALL = 'With Python 3.11, in the kerasseg folder, run: pip install ".[tflite-runtime]"'
 
 
@@ -51,6 +52,7 @@ class TFLiteModel:
         build = interpreter_class(runtime)
         try:
             self._interpreter = build(model_content=path.read_bytes(), num_threads=self.threads)
+            self._has_free_sides = self._fix_free_sides()
             self._interpreter.allocate_tensors()
         except (RuntimeError, ValueError) as error:
             raise ModelError(
@@ -63,6 +65,14 @@ class TFLiteModel:
         self.input_shape = tuple(self.input["shape"].tolist())
         self.invoke = self._interpreter.invoke
         self._lock = threading.Lock()
+
+    def _fix_free_sides(self) -> bool:
+        """Size the sides that a foreign file leaves open, which would otherwise be 1."""
+        free = [x for x in self._interpreter.get_input_details() if -1 in x["shape_signature"][1:]]
+        for tensor in free:
+            sides = [_FREE_SIDE if side < 0 else side for side in tensor["shape_signature"][1:]]
+            self._interpreter.resize_tensor_input(tensor["index"], [tensor["shape"][0], *sides])
+        return bool(free)
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
         with self._lock:
@@ -102,13 +112,18 @@ class TFLiteModel:
                 return str(np.dtype(output["dtype"]).name)
         # No interface says whether XNNPACK took up a file's request for half precision, but
         # results that were computed in it have no further digits.
-        values = np.unique(self.run_on_noise())
+        try:
+            values = np.unique(self.run_on_noise())
+        except RuntimeError:
+            return "unknown"
         with np.errstate(over="ignore"):
             short = np.array_equal(values, values.astype(np.float16))
         return "float16" if short and np.any(values != values.round()) else "float32"
 
     def advice(self) -> str | None:
-        """Say so if the runtime leaves this file's int8 convolutions to its slow kernels."""
+        """Say what a reader of this file's timings must know, if anything."""
+        if self._has_free_sides:
+            return f"{self.path} has no fixed input size, so it runs at {self.input_shape}."
         if self.runtime != DEFAULT_RUNTIME and "CONV_2D" in self.delegation().outside:
             return (
                 f"{self.runtime} does not give int8 operators to XNNPACK, which can make this "

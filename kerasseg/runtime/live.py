@@ -76,6 +76,10 @@ class _Handler(BaseHTTPRequestHandler):
     server: LiveView
     timeout = 30
 
+    def handle(self) -> None:
+        with suppress(ConnectionError, TimeoutError):
+            super().handle()
+
     def do_GET(self) -> None:
         host = urlsplit(f"//{self.headers.get('Host', '')}").hostname or ""
         # A web page can point its own name at the loopback address, and must not see the video.
@@ -85,8 +89,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._start("text/html")
             self.wfile.write(_PAGE)
         elif self.path == "/stream":
-            with suppress(ConnectionError, TimeoutError):
-                self._stream()
+            self._stream()
         else:
             self.send_error(HTTPStatus.NOT_FOUND)
 

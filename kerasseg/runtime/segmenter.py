@@ -1,6 +1,7 @@
 """Frames to masks."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -59,8 +60,7 @@ class Segmenter:
             self.metadata, self._network = _tflite_metadata(model.path), model
         else:
             self.metadata = getattr(model, "kerasseg_metadata", None)
-            predict = getattr(model, "predict_on_batch", model)
-            self._network = lambda batch: predict(batch.astype(np.float32))
+            self._network = _one_at_a_time(getattr(model, "predict_on_batch", model))
         sides = tuple(size or getattr(model, "input_shape", ())[1:3])
         if len(sides) != 2 or None in sides:
             raise SettingError("This model has no fixed input size. Pass size=(height, width).")
@@ -122,6 +122,17 @@ class Segmenter:
     def _run(self, image: np.ndarray) -> np.ndarray:
         logits: np.ndarray = np.asarray(self._network(image[np.newaxis]), np.float32)[0]
         return logits
+
+
+def _one_at_a_time(predict: Callable[[np.ndarray], Any]) -> Callable[[np.ndarray], np.ndarray]:
+    """Keras on JAX, for one, gives its weights away during a call."""
+    lock = threading.Lock()
+
+    def network(batch: np.ndarray) -> np.ndarray:
+        with lock:
+            return np.asarray(predict(batch.astype(np.float32)), np.float32)
+
+    return network
 
 
 def _tflite_metadata(path: Path) -> Metadata:

@@ -19,6 +19,7 @@ VIDEO_SUFFIXES = frozenset(
 )
 PI_CAMERA = "picamera"
 _USUAL_FPS = 30.0
+_CAMERA_TRIES, _FILE_TRIES = 3, 250
 
 Source = str | os.PathLike[str] | int | Iterable[np.ndarray]
 
@@ -34,10 +35,13 @@ class Frame:
 
 @dataclass(frozen=True)
 class Stream:
-    """`live` frames come at their own pace. `listed` is how many a file's header promises."""
+    """`live` frames come at their own pace. `listed` is how many a file's header promises.
+
+    None among the pictures is one that cannot be decoded.
+    """
 
     name: str
-    pictures: Iterable[np.ndarray]
+    pictures: Iterable[np.ndarray | None]
     fps: float = _USUAL_FPS
     live: bool = True
     listed: int = 0
@@ -47,7 +51,16 @@ class Stream:
         for index, pixels in enumerate(self.pictures):
             now = time.monotonic()
             start = start or now
-            yield Frame(index, now - start if self.live else index / self.fps, pixels)
+            if pixels is not None:
+                yield Frame(index, now - start if self.live else index / self.fps, pixels)
+
+
+def opencv_name(path: Path) -> str:
+    """Name a file so that OpenCV neither takes it for an address nor crashes on its bytes."""
+    name = str(path.resolve())
+    if name.encode(errors="replace").decode() != name:
+        raise DataError(f"The path {name!a} is not valid UTF-8. Rename it.")
+    return name
 
 
 def is_stream(source: Source) -> bool:
@@ -80,11 +93,9 @@ def _capture(path: Path) -> Iterator[Stream]:
     live = _is_camera(path)
     if not (live or path.is_file()):
         raise DataError(f"{path}: no such video.")
+    name = int(path.name) if live and str(path).isdecimal() else opencv_name(path)
     with native_logs_hidden():
-        if live:
-            capture = cv2.VideoCapture(int(path.name) if str(path).isdecimal() else str(path))
-        else:
-            capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
+        capture = cv2.VideoCapture(name, cv2.CAP_ANY if live else cv2.CAP_FFMPEG)
         first = capture.read()[1]
     try:
         if first is None and live:
@@ -95,17 +106,23 @@ def _capture(path: Path) -> Iterator[Stream]:
         if first is None:
             raise DataError(f"{path} cannot be read as a video.")
 
-        def pictures() -> Iterator[np.ndarray]:
-            picture = first
-            while picture is not None:
-                yield cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
+        def pictures() -> Iterator[np.ndarray | None]:
+            # A failed read is the end only if those after it fail too.
+            picture, failed = first, 0
+            while failed < (_CAMERA_TRIES if live else _FILE_TRIES):
+                if picture is None:
+                    failed += 1
+                else:
+                    yield from [None] * failed
+                    failed = 0
+                    yield cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
                 picture = capture.read()[1]
             if live:
                 raise DataError(f"Camera {path} has stopped giving pictures.")
 
         fps, listed = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_FRAME_COUNT)
-        name = "frame" if live else path.stem
-        yield Stream(name, pictures(), fps if fps > 0 else _USUAL_FPS, live, int(max(listed, 0)))
+        stem = "frame" if live else path.stem
+        yield Stream(stem, pictures(), fps if fps > 0 else _USUAL_FPS, live, int(max(listed, 0)))
     finally:
         capture.release()
 

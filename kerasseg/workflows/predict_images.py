@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from kerasseg.cores import as_finished
-from kerasseg.data.images import SUFFIXES, list_images, opened, read_image
+from kerasseg.data.images import SUFFIXES, list_images, read_image, walk_folders
 from kerasseg.errors import DataError, SettingError
 from kerasseg.runtime.segmenter import Segmenter
 from kerasseg.runtime.sources import VIDEO_SUFFIXES
-from kerasseg.workflows.predict_outputs import SIGNATURE, Outputs, Predictions
+from kerasseg.workflows.predict_outputs import Outputs, Predictions, is_own_picture
 
 
 def predict_images(load: Callable[[], Segmenter], source: Path, outputs: Outputs) -> Predictions:
@@ -48,14 +48,12 @@ def _find(source: Path, out: Path | None) -> list[str]:
         raise DataError(f"{source}: no such image, folder, video or camera.")
     if source.is_file():
         return [source.name]
-    # An output folder inside the source holds earlier masks, not images.
-    skipped = out.resolve() if out and source.resolve() in out.resolve().parents else None
+    holds_outputs = out is not None and out.resolve().is_relative_to(source.resolve())
     names = [
         path.relative_to(source).as_posix()
-        for folder in [source, *sorted(source.glob("*/**/"))]
-        if not any(part.startswith(".") for part in folder.relative_to(source).parts)
-        and not (skipped and folder.resolve().is_relative_to(skipped))
+        for folder in walk_folders(source)
         for path in list_images(folder)
+        if not (holds_outputs and path.suffix == ".png" and is_own_picture(path))
     ]
     if not names:
         raise DataError(f"{source} holds no image files. Name each video on its own.")
@@ -81,15 +79,7 @@ def _targets(source: Path, names: list[str], out: Path, outputs: Outputs) -> Cal
     if taken := [target for target in map(target_of, names) if target.exists()]:
         inputs = {(root / name).resolve() for name in names}
         for target in taken:
-            if target.resolve() in inputs or _is_original(target, source):
+            if target.resolve() in inputs:
                 raise SettingError(f"{target} is an input image. Name another place with --out.")
             outputs.check_free(target)
     return target_of
-
-
-def _is_original(target: Path, source: Path) -> bool:
-    """Tell a picture under the source folder from an earlier output there."""
-    if target.suffix == ".npy" or not target.resolve().is_relative_to(source.resolve()):
-        return False
-    with opened(target) as picture:
-        return SIGNATURE not in picture.info.items()

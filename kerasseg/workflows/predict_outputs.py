@@ -15,7 +15,16 @@ from kerasseg.reports.spreadsheet import Row, csv_rows
 from kerasseg.runtime import drawing
 from kerasseg.runtime.segmenter import Segmenter
 
-SIGNATURE = ("Software", "kerasseg")
+_SIGNATURE = ("Software", "kerasseg")
+
+
+def is_own_picture(path: Path) -> bool:
+    """Tell an earlier output from an original."""
+    try:
+        with Image.open(path) as picture:
+            return _SIGNATURE in picture.info.items()
+    except (OSError, Image.DecompressionBombError):
+        return False
 
 
 @dataclass(frozen=True)
@@ -82,7 +91,7 @@ class Outputs:
             else:
                 picture = drawing.mask_picture(result.mask)
             signature = PngInfo()
-            signature.add_text(*SIGNATURE)
+            signature.add_text(*_SIGNATURE)
             picture.save(draft, compress_level=1, pnginfo=signature)
 
     @contextmanager

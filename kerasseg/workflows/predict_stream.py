@@ -1,8 +1,8 @@
 """`predict` on a video or a camera. Decoding, inference and writing each have a thread."""
 
-import glob
 import itertools
 import os
+import re
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, suppress
@@ -17,7 +17,7 @@ from kerasseg.runtime.live import LiveView
 from kerasseg.runtime.recording import CODECS, recording
 from kerasseg.runtime.segmenter import Segmenter, as_rgb
 from kerasseg.runtime.sources import VIDEO_SUFFIXES, Frame, Source, Stream, open_stream
-from kerasseg.workflows.predict_outputs import Outputs, Predictions
+from kerasseg.workflows.predict_outputs import Outputs, Predictions, is_own_picture
 
 # A header's frame count is only an estimate in some formats.
 _LEAST_SHARE_OF_LISTED = 0.9
@@ -35,13 +35,11 @@ def predict_stream(
     segmenter, done, given, failures = load(), 0, 0, []
     with ExitStack() as stack:
         stream = stack.enter_context(open_stream(source))
-        for earlier in (
-            folder.glob(f"{glob.escape(stream.name)}_*{outputs.suffix}") if folder else ()
-        ):
-            outputs.check_free(earlier)
         view = stack.enter_context(LiveView(*address)) if address else None
         if view:
             say(f"Watch at {view.url} and press Ctrl-C to stop.")
+        if folder:
+            _clear_earlier_frames(folder, stream.name, outputs)
         add_areas = stack.enter_context(outputs.area_table(segmenter, ["frame", "seconds"]))
         recorder = stack.enter_context(recording(video, stream.fps)) if video else None
         frames = ahead(_paced(stream) if view else stream.frames(), newest_only=stream.live)
@@ -80,10 +78,16 @@ def predict_stream(
             if not done:
                 raise DataError("The source gave no frames.")
             due = 0 if stream.live or failures else min(stream.listed, most_frames or stream.listed)
-            if done < _LEAST_SHARE_OF_LISTED * due:
-                failures.append(f"{source} ends after {done} of its {stream.listed} frames.")
+            if not stream.live and given > done:
+                failures.append(f"{given - done} frames of {source} cannot be decoded.")
+            elif done < due:
+                short = f"{source} ends after {done} of the {stream.listed} frames that it lists."
+                (failures.append if done < _LEAST_SHARE_OF_LISTED * due else say)(short)
+    if recorder and recorder.missed:
+        lost = recorder.missed / stream.fps
+        say(f"The encoder could not keep up, so {video} is {lost:.1f} s short.")
     written = tuple(str(path) for path in (outputs.out, outputs.areas) if path)
-    return Predictions(written, done, tuple(failures), given - done)
+    return Predictions(written, done, tuple(failures), given - done if stream.live else 0)
 
 
 def _video_target(source: Source, outputs: Outputs) -> Path | None:
@@ -99,6 +103,18 @@ def _video_target(source: Source, outputs: Outputs) -> Path | None:
         raise SettingError(f"{out} is the input video. Name another place with --out.")
     outputs.check_free(out)
     return out
+
+
+def _clear_earlier_frames(folder: Path, name: str, outputs: Outputs) -> None:
+    """Two runs number their frames differently, so they must not share a folder."""
+    pattern = re.compile(rf"{re.escape(name)}_\d{{6,}}\{outputs.suffix}")
+    earlier = [path for path in folder.glob("*") if pattern.fullmatch(path.name)]
+    for path in earlier:
+        if not (outputs.probabilities or is_own_picture(path)):
+            raise SettingError(f"{path} did not come from kerasseg. Name another place with --out.")
+        outputs.check_free(path)
+    for path in earlier:
+        path.unlink()
 
 
 def _paced(stream: Stream) -> Iterator[Frame]:

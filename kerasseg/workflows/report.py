@@ -44,7 +44,7 @@ def _keep_benchmark(run: RunFolder, file: Path) -> None:
             f"{file} times none of the model files in {run.path}. Copy them to the device again."
         )
     kept = run.read("devices")["benchmarks"] if run.has("devices") else {}
-    run.write("devices", {"benchmarks": {**kept, file.stem: result}})
+    run.write("devices", {"benchmarks": {**kept, f"{result['device']}, {file.stem}": result}})
 
 
 def write_report(run: RunFolder, test: Dataset | None) -> Path:

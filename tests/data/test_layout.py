@@ -67,3 +67,25 @@ def test_two_folders_for_one_split_are_refused(tmp_path):
 def test_monuseg_has_the_papers_split(real_data):
     splits = Counter(sample.split for sample in load_dataset(real_data / "monuseg"))
     assert splits == {"train": 24, "val": 6, "test": 14}
+
+
+@pytest.mark.parametrize("name", ["train_val", "TrainVal", "trainval"])
+def test_a_folder_for_training_and_validation_is_read_once(name, tmp_path):
+    write(tmp_path, "{split}/images/{n}.png", "{split}/masks/{n}.png", (name, "test"))
+    assert Counter(sample.split for sample in load_dataset(tmp_path)) == {"train": 3, "test": 3}
+
+
+def test_no_folder_of_pictures_is_left_out_silently(tmp_path):
+    write(tmp_path, "images/{split}/{n}.png", "masks/{split}/{n}.png", ("train", "holdout"))
+    assert "images/holdout, masks/holdout" in load_dataset(tmp_path).notes[0]
+    write(tmp_path, "images/{n}.png", "masks/{n}.png")
+    with pytest.raises(DataError, match="beside folders of splits"):
+        load_dataset(tmp_path)
+
+
+def test_a_field_of_view_is_not_taken_for_the_labels(tmp_path):
+    for mask in ("mask/{n}_training_mask.png", "1st_manual/{n}_manual1.png"):
+        write(tmp_path, "images/{n}_training.png", mask)
+    with pytest.raises(DataError, match=r"1st_manual pair with.*--masks"):
+        load_dataset(tmp_path)
+    assert len(load_dataset(tmp_path, masks="1st_manual")) == 3

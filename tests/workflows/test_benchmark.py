@@ -78,3 +78,13 @@ def test_a_devices_benchmark_goes_into_the_report_and_stays(run, tmp_path):
         (tmp_path / "pi5.json").write_text(text)
         with pytest.raises(kerasseg.SettingError, match=cause):
             kerasseg.report(run, benchmark=tmp_path / "pi5.json")
+
+
+def test_sides_that_a_file_leaves_open_are_not_timed_at_one_pixel(tmp_path):
+    spec = tf.TensorSpec((None, None, None, 3))
+    model = tf.function(lambda x: tf.nn.conv2d(x, tf.ones((1, 1, 3, 2)), 1, "SAME"))
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([model.get_concrete_function(spec)])
+    (tmp_path / "open.tflite").write_bytes(converter.convert())
+    assert kerasseg.inspect(tmp_path / "open.tflite").macs == 256 * 256 * 6
+    (timing,) = kerasseg.benchmark(tmp_path / "open.tflite", seconds=0.01).timings
+    assert "runs at (1, 256, 256, 3)" in timing.advice

@@ -2,6 +2,7 @@ import csv
 import shutil
 from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
 from PIL import Image
@@ -87,3 +88,18 @@ def test_areas_count_each_class_and_names_stay_text(model, source, tmp_path):
     assert list(map(int, second[1:])) == [*mask.shape[::-1], np.sum(mask == 0), np.sum(mask == 1)]
     with pytest.raises(kerasseg.SettingError, match="already exists"):
         kerasseg.predict(model, source, areas=tmp_path / "areas.csv")
+
+
+def test_a_rerun_in_place_skips_its_own_masks_and_no_original(model, source, tmp_path):
+    shutil.copytree(source / "ward", tmp_path / "elsewhere")
+    (source / "ward/linked").symlink_to(tmp_path / "elsewhere")
+    (source / "ward/loop").symlink_to(source)
+    for _ in range(2):
+        result = kerasseg.predict(model, source, out=source, overwrite=True)
+        assert names(result, source) == ["a.png", "ward/b.png", "ward/linked/b.png"]
+
+
+@pytest.mark.every_backend
+def test_a_keras_model_serves_several_threads(lesions, tmp_path):
+    keras.Sequential([keras.Input((8, 8, 3)), keras.layers.Conv2D(1, 1)]).save(tmp_path / "m.keras")
+    assert kerasseg.predict(tmp_path / "m.keras", lesions / "images", out=tmp_path).pictures == 40

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import urllib.request
+from functools import partial
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
@@ -17,6 +18,7 @@ from support import COMMAND, kerasseg_command
 
 import kerasseg
 from kerasseg.resizing import resize_image
+from kerasseg.runtime import recording
 
 
 @pytest.fixture
@@ -60,6 +62,8 @@ def test_a_file_loses_no_frame(model, video, frames, tmp_path):
         assert (float(row["seconds"]), int(row["<b>lesion pixels"])) == (index / 12.5, mask.sum())
     with pytest.raises(kerasseg.SettingError, match="already exists"):
         kerasseg.predict(model, video, out=tmp_path / "masks")
+    kerasseg.predict(model, video, out=tmp_path / "masks", frames=2, overwrite=True)
+    assert len(list((tmp_path / "masks").iterdir())) == 2
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".avi", ".mkv", ".webm"])
@@ -80,10 +84,35 @@ def test_the_input_video_is_never_replaced(model, video):
 
 def test_a_damaged_video_is_reported(model, video, tmp_path):
     video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
-    assert "of its 40 frames" in kerasseg.predict(model, video, out=tmp_path / "a.mp4").failures[0]
+    assert "of the 40 frames" in kerasseg.predict(model, video, out=tmp_path / "a.mp4").failures[0]
     video.write_text("not a video")
     with pytest.raises(kerasseg.DataError, match="cannot be read as a video"):
         kerasseg.predict(model, video, out=tmp_path / "b.mp4")
+
+
+def test_the_frames_after_a_damaged_one_are_kept(model, frames, tmp_path):
+    with recording.recording(tmp_path / "in.avi", fps=1) as recorder:
+        for second, frame in enumerate(frames):
+            recorder.add(frame, second)
+    parts = (tmp_path / "in.avi").read_bytes().split(b"\xff\xd8")
+    parts[38] = bytes(len(parts[38]) - 10) + parts[38][-10:]
+    (tmp_path / "in.avi").write_bytes(b"\xff\xd8".join(parts))
+    result = kerasseg.predict(model, tmp_path / "in.avi", areas=tmp_path / "a.csv")
+    assert [row["frame"] for row in read_table(tmp_path / "a.csv")[-3:]] == ["36", "38", "39"]
+    assert "cannot be decoded" in result.failures[0]
+
+
+def test_a_name_that_would_crash_opencv_is_refused(model, video, tmp_path):
+    with pytest.raises(kerasseg.DataError, match="not valid UTF-8"):
+        kerasseg.predict(model, video.rename(tmp_path / "caf\udce9.avi"), out=tmp_path)
+
+
+def test_a_slow_encoder_does_not_fall_ever_further_behind(frames, tmp_path, monkeypatch):
+    monkeypatch.setattr(recording, "_LONGEST_CATCHING_UP", -1)
+    with recording.recording(tmp_path / "a.avi", fps=30) as recorder:
+        for seconds in (0, 1, 2):
+            recorder.add(frames[0], seconds)
+    assert (recorder.count, recorder.missed) == (3, 58)
 
 
 def test_a_live_source_drops_stale_frames_and_keeps_the_last(model, frames, tmp_path):
@@ -117,9 +146,11 @@ def test_a_pi_camera_is_asked_for_rgb_and_closed(model, frames, tmp_path, monkey
     camera.__exit__.assert_called_once()
 
 
-def test_the_live_view_is_on_loopback_and_a_stop_keeps_the_recording(model, video, tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_the_live_view_is_on_loopback_and_a_stop_keeps_the_recording(model, video, tmp_path, stop):
     command = [COMMAND, "predict", model, video, "--live", "--port=0", "--out", tmp_path / "a.mp4"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    heed = partial(signal.signal, stop, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         url = process.stderr.readline().split()[2]
         assert url.startswith("http://127.0.0.1:")
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -127,7 +158,7 @@ def test_the_live_view_is_on_loopback_and_a_stop_keeps_the_recording(model, vide
             for _ in range(3):
                 while stream.readline() not in (b"--frame\r\n", b""):
                     pass
-            process.send_signal(signal.SIGTERM)
+            process.send_signal(stop)
         assert process.wait(30) == 0
     assert len(read_video(tmp_path / "a.mp4")[0]) >= 2
 
