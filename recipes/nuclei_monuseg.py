@@ -26,9 +26,9 @@ STAINS = kerasseg.Augmentation(
 def recipe(
     data: kerasseg.Dataset,
     *,
-    epochs: int = 40,
+    epochs: int = 50,
     tile: int = 192,
-    crops: int = 16,
+    crops: int = 32,
     batch_size: int = 8,
     learning_rate: float = 3e-3,
     encoder_learning_rate: float = 1e-3,
