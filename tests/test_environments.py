@@ -19,18 +19,21 @@ from kerasseg.resizing import resize_image
 pytestmark = pytest.mark.full
 
 
+def on(backend):
+    # Compiling is most of JAX's time on such small inputs.
+    return {**os.environ, "KERAS_BACKEND": backend, "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
+
+
 @pytest.mark.parametrize("backend", ["jax", "torch"])
 def test_another_backend(backend):
-    environment = {**os.environ, "KERAS_BACKEND": backend}
     pytest_command = (sys.executable, "-m", "pytest", "-q", "--full", "-m", "every_backend")
-    assert " passed" in succeed(*pytest_command, cwd=ROOT, env=environment)
+    assert " passed" in succeed(*pytest_command, cwd=ROOT, env=on(backend))
 
 
 def test_the_backends_agree_on_every_model_and_on_gradients(tmp_path):
     expected = architectures.results()
     for backend in ("jax", "torch"):
-        environment = {**os.environ, "KERAS_BACKEND": backend}
-        succeed(sys.executable, architectures.__file__, tmp_path / backend, env=environment)
+        succeed(sys.executable, architectures.__file__, tmp_path / backend, env=on(backend))
         with np.load(tmp_path / f"{backend}.npz") as found:
             for name, values in expected.items():
                 assert values.std() > 0.05, name

@@ -14,6 +14,7 @@ MOST_INSTRUCTIONS = {
     "bise_unet_kvasir": 130,
     "edge_unet_small_kvasir": 34,
     "edge_unet_large_kvasir": 130,
+    "nuclei_monuseg": 60,
 }
 pytestmark = pytest.mark.parametrize("name", MOST_INSTRUCTIONS)
 
@@ -34,9 +35,8 @@ def test_all_but_the_input_runs_in_one_xnnpack_partition(name):
 
 
 def test_the_test_dice_is_reproduced(name, real_data):
-    scores = kerasseg.evaluate(
-        FOLDER / f"{name}_int8.tflite", real_data / "kvasir-seg", split="test"
-    )
+    data = real_data / ("monuseg" if "monuseg" in name else "kvasir-seg")
+    scores = kerasseg.evaluate(FOLDER / f"{name}_int8.tflite", data, split="test")
     assert scores.dice == pytest.approx(results(name)["models"]["int8"]["dice"], abs=0.001)
 
 

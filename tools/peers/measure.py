@@ -49,9 +49,6 @@ def inference(path: Path, threads: int) -> Callable[[], object]:
 def main(folder: Path, result: Path) -> None:
     found = [*sorted(folder.iterdir()), *sorted((ROOT / "tflite").iterdir())]
     paths = [path for path in found if path.suffix in RUNTIMES]
-    # The first count of each runtime installs it, which two counts must not do at once.
-    for path in {path.suffix: path for path in paths}.values():
-        instructions(path, folder)
     counts = in_parallel(partial(instructions, cache=folder), paths)
     rows = {
         path.name: {"sha256": sha256(path), "bytes": path.stat().st_size, "a76_millions": count}
