@@ -4,7 +4,7 @@
 
 In the authors' batches of two, batch norm cancels each slide's stain during training but not
 afterwards, and the validation Dice swings by 0.1 between epochs. This recipe doubles the batch,
-varies the colours, follows one cosine, and fixes the norms' statistics for the last third.
+varies the colours and follows one cosine.
 """
 
 from dataclasses import replace
@@ -34,5 +34,4 @@ def recipe(
             brightness=20, saturation=0.4, tint=0.08, colour_chance=0.8
         ),
         patience=None,
-        fix_norms_after=2 * epochs // 3,
     )

@@ -18,22 +18,10 @@ from keras import ops
 from kerasseg import graph
 
 
-def fast_kernels(model: keras.Model, fix_norms: bool = False) -> AbstractContextManager[None]:
-    """Inside the block, ordinary batch norms and depthwise convolutions take the fast way.
-
-    With `fix_norms`, batch norms use their moving statistics, and still learn scale and offset.
-    """
-    calls = {layer: call for layer in graph.flatten(model).layers if (call := _fast_call(layer))}
-    if fix_norms:
-        norms = (
-            x for x in model._flatten_layers() if isinstance(x, keras.layers.BatchNormalization)
-        )
-        calls.update(dict.fromkeys(norms, _fixed_norm))
-    return graph.calls_replaced(calls)
-
-
-def _fixed_norm(layer: Any, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
-    return type(layer).call(layer, inputs, training=False, mask=mask)
+def fast_kernels(model: keras.Model) -> AbstractContextManager[None]:
+    """Inside the block, ordinary batch norms and depthwise convolutions take the fast way."""
+    layers = graph.flatten(model).layers
+    return graph.calls_replaced({layer: call for layer in layers if (call := _fast_call(layer))})
 
 
 def _fast_call(layer: Any) -> Callable[..., Any] | None:

@@ -47,25 +47,17 @@ def train(recipe: Recipe, *, best: Path, checkpoint: Path, seed: int) -> History
     )
     keeper = _Keeper(recipe, history, best, checkpoint)
     scoring = [_ValidateInTiles(recipe)] if recipe.crops else []
-    validation = None if scoring else batched(recipe.split.val)
-    while not is_finished(history, recipe.epochs, recipe.patience):
-        switch = recipe.epochs if recipe.fix_norms_after is None else recipe.fix_norms_after
-        fixed = len(history) >= switch
-        end = recipe.epochs if fixed else min(switch, recipe.epochs)
-        with fast_kernels(model, fix_norms=fixed):
-            model.make_train_function(force=True)
-            model.fit(
-                Epochs(batches, range(len(history), end)),
-                steps_per_epoch=len(batches),
-                validation_data=validation,
-                initial_epoch=len(history),
-                epochs=end,
-                callbacks=[_SeedTorch(seed), *scoring, *recipe.callbacks, keeper],
-                shuffle=False,
-                verbose=0,
-            )
-        if model.stop_training:
-            break
+    with fast_kernels(model):
+        model.fit(
+            Epochs(batches, range(len(history), recipe.epochs)),
+            steps_per_epoch=len(batches),
+            validation_data=None if scoring else batched(recipe.split.val),
+            initial_epoch=len(history),
+            epochs=recipe.epochs,
+            callbacks=[_SeedTorch(seed), *scoring, *recipe.callbacks, keeper],
+            shuffle=False,
+            verbose=0,
+        )
     return history
 
 

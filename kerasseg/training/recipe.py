@@ -39,8 +39,6 @@ class Recipe:
         crops: Keep the images' own resolution. An epoch has this many random crops of the model's
             size from each image, and validation, scoring and the device work in tiles.
         tile_overlap: With `crops`, the pixels that tiles share. The default is 1/8 of a side.
-        fix_norms_after: After this many epochs, batch norms use their moving statistics in
-            training too, so that the network settles on what it will meet afterwards.
         protocol: How the run's report scores the test images. See `kerasseg.evaluate`.
         callbacks: Keras callbacks, run before kerasseg's own.
     """
@@ -57,7 +55,6 @@ class Recipe:
     mask_resize: str = DEFAULT_MASK_RESIZE
     crops: int | None = None
     tile_overlap: int | None = None
-    fix_norms_after: int | None = None
     protocol: str = DEFAULT_PROTOCOL
     callbacks: Sequence[keras.callbacks.Callback] = ()
 

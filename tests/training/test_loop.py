@@ -1,5 +1,4 @@
 from dataclasses import replace
-from itertools import pairwise
 
 import keras
 import numpy as np
@@ -90,14 +89,3 @@ def test_a_recipe_that_cannot_train_is_refused(build):
     pooled = keras.Model(images, kerasseg.layers.AttentionRefinement(1)(images))
     with pytest.raises(kerasseg.SettingError, match="at least 2"):
         replace(recipe, model=pooled, batch_size=1)
-
-
-@pytest.mark.every_backend
-def test_fixed_norms_keep_their_statistics_and_go_on_learning(build, tmp_path):
-    watcher = Scripted([0.1, 0.2, 0.3, 0.4])
-    recipe = replace(build(watcher, epochs=4), fix_norms_after=2)
-    assert len(run(recipe, tmp_path)) == 4
-    names = [weight.name for weight in recipe.model.weights]
-    for name, changes in {"moving_mean": [True, False, False], "gamma": [True] * 3}.items():
-        values = [weights[names.index(name)] for weights in watcher.weights]
-        assert [not np.array_equal(*pair) for pair in pairwise(values)] == changes
