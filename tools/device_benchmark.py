@@ -62,7 +62,8 @@ def main(path: Path, folder: Path) -> None:
     for count in (1000, 10_000):
         video, images = folder / f"{count}.mp4", folder / str(count)
         with recording(video, fps=30) as recorder:
-            recorder.add(frame, seconds=(count - 1) / 30)
+            for index in range(count):
+                recorder.add(frame, seconds=index / 30)
         process(f"{count} frames", *predict, video, "--out", folder / f"{count}_out.mp4")
         images.mkdir()
         for index in range(count):

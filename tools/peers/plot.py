@@ -52,6 +52,7 @@ def main(results: Path, picture: Path) -> None:
         axes.text(cheapest(name), 0.763, label, rotation=90, ha="right", color=PEER, size=8)
     axes.set(xscale="log", xlim=(12, 900), ylim=(0.76, 0.94), ylabel="Test Dice on Kvasir-SEG")
     axes.set_xticks([20, 50, 100, 200, 500], ["20", "50", "100", "200", "500"])
+    axes.minorticks_off()
     axes.set_xlabel("Millions of Cortex-A76 instructions a frame (dotted: not trained)")
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(picture, dpi=130)
