@@ -84,7 +84,8 @@ def test_mediapipe_agrees_with_the_segmenter(real_data, tmp_path):
         assert succeed(python, ROOT / "tests/mediapipe_masks.py", model, tmp_path) == "polyp\n"
         with np.load(tmp_path / "masks.npz") as theirs:
             masks = (theirs["confidence"] > 0.5).view(np.uint8)
-            np.testing.assert_array_equal(theirs["category"][masks > 0], 0)
+            # The category mask is inverted, and its outlines are coarser.
+            assert np.mean(theirs["category"] == 255 * (1 - masks)) > 0.99
         pairs = zip(map(segmenter, frames), masks, strict=True)
         assert np.mean([score_image("", *pair).dice for pair in pairs]) >= 0.98
 

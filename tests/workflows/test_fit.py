@@ -20,7 +20,7 @@ def contents(folder):
 
 def test_the_run_folder_holds_the_whole_job(run):
     assert sorted(contents(run)) == [
-        "benchmark.json", "export.json", "history.json", "model.keras", "model_fp32.tflite",
+        "benchmark.json", "export.json", "history.json", "model.keras", "model_fp16.tflite", "model_fp32.tflite",
         "model_int8.tflite", "recipe.py", "report.html", "run.json", "samples.json", "scores.json",
         "split.json",
     ]  # fmt: skip
@@ -34,11 +34,11 @@ def test_the_run_folder_holds_the_whole_job(run):
     assert scores["int8"]["dice"] == pytest.approx(scores["keras"]["dice"], abs=0.01)
 
 
-def test_the_report_shows_the_three_models_and_keeps_names_as_text(run):
+def test_the_report_shows_the_four_models_and_keeps_names_as_text(run):
     page = (run / "report.html").read_text()
     for scores in read(run, "scores")["models"].values():
         assert f"<td>{scores['dice']:.4f}</td>" in page
-    assert page.count("data:image/jpeg") == 20
+    assert page.count("data:image/jpeg") == 25
     assert "&lt;b&gt;lesion" in page
     assert "<b>" not in page
 
