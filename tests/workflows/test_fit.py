@@ -20,9 +20,9 @@ def contents(folder):
 
 def test_the_run_folder_holds_the_whole_job(run):
     assert sorted(contents(run)) == [
-        "benchmark.json", "export.json", "history.json", "model.keras", "model_fp16.tflite", "model_fp32.tflite",
-        "model_int8.tflite", "recipe.py", "report.html", "run.json", "samples.json", "scores.json",
-        "split.json",
+        "benchmark.json", "export.json", "history.json", "model.keras", "model_fp16.tflite",
+        "model_fp32.tflite", "model_int8.tflite", "recipe.py", "report.html", "run.json",
+        "samples.json", "scores.json", "split.json",
     ]  # fmt: skip
     assert (run / "recipe.py").read_text() == TINY_RECIPE.read_text()
     assert read(run, "run")["arguments"]["epochs"] == "12"
