@@ -149,9 +149,10 @@ def encode(pixels: Tensor, name: str, drop_path: float = 0.0) -> dict[int, Tenso
                 stride *= 2
             elif units[-1].linear and x.shape[-1] == shortcut.shape[-1]:
                 if rate := drop_path * (stage_index + 1) / len(encoder.stages):
-                    x = keras.layers.Dropout(rate, (None, 1, 1, 1), name=layer_name(f"{key}drop"))(
-                        x
+                    skip = keras.layers.Dropout(
+                        rate, (None, 1, 1, 1), name=layer_name(f"{key}drop")
                     )
+                    x = skip(x)
                 x = keras.layers.Add(name=layer_name(f"{key}add"))([shortcut, x])
             features[stride] = x
     return features

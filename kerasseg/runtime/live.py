@@ -16,7 +16,6 @@ import numpy as np
 
 from kerasseg.errors import SettingError
 
-LOOPBACK = "127.0.0.1"
 _PAGE = b"""<!doctype html><meta name="viewport" content="width=device-width">
 <title>kerasseg</title><body style="margin:0;background:#000">
 <img src="stream" alt="Live overlay" style="width:100vw;height:100vh;object-fit:contain">"""

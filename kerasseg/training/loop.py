@@ -46,7 +46,11 @@ def train(recipe: Recipe, *, best: Path, checkpoint: Path, seed: int) -> History
         seed=seed,
     )
     keeper = _Keeper(recipe, history, best, checkpoint)
-    scoring = [_ValidateInTiles(recipe)] if recipe.crops else []
+    scoring = (
+        [_ValidateInTiles(recipe, keeper.copy, keeper.metadata.tile_overlap)]
+        if recipe.crops
+        else []
+    )
     with fast_kernels(model):
         model.fit(
             Epochs(batches, range(len(history), recipe.epochs)),
@@ -82,10 +86,9 @@ class _SeedTorch(keras.callbacks.Callback):
 class _ValidateInTiles(keras.callbacks.Callback):
     """Log the validation Dice of whole images, segmented as the device will segment them."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, copy: keras.Model, overlap: int | None) -> None:
         super().__init__()
-        self.copy = float32_copy(recipe.model)
-        self.segmenter = Segmenter(self.copy, tile_overlap=recipe.metadata().tile_overlap)
+        self.copy, self.segmenter = copy, Segmenter(copy, tile_overlap=overlap)
         self.samples = [(sample.name, sample.image, sample.mask) for sample in recipe.split.val]
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
