@@ -18,7 +18,8 @@ from kerasseg.errors import SettingError
 
 _PAGE = b"""<!doctype html><meta name="viewport" content="width=device-width">
 <title>kerasseg</title><body style="margin:0;background:#000">
-<img src="stream" alt="Live overlay" style="width:100vw;height:100vh;object-fit:contain">"""
+<img src="stream" alt="Live overlay"
+style="display:block;width:100vw;height:100vh;object-fit:contain">"""
 
 
 class LiveView(socketserver.ThreadingTCPServer):
