@@ -11,12 +11,14 @@ if TYPE_CHECKING:
     from kerasseg import losses as losses
     from kerasseg import metrics as metrics
     from kerasseg import models as models
+    from kerasseg.adapting import adapt as adapt
     from kerasseg.counting import count as count
     from kerasseg.data.augmentation import Augmentation as Augmentation
     from kerasseg.data.dataset import Dataset as Dataset
     from kerasseg.data.dataset import load_dataset as load_dataset
     from kerasseg.data.splits import Split as Split
     from kerasseg.data.splits import random_split as random_split
+    from kerasseg.errors import BudgetError as BudgetError
     from kerasseg.errors import DataError as DataError
     from kerasseg.errors import KerassegError as KerassegError
     from kerasseg.errors import ModelError as ModelError
@@ -43,6 +45,7 @@ _SUBMODULES = ("layers", "losses", "metrics", "models")
 _HOMES = {
     "Augmentation": "data.augmentation",
     "Batches": "training.batches",
+    "BudgetError": "errors",
     "DataError": "errors",
     "Dataset": "data.dataset",
     "KerassegError": "errors",
@@ -52,6 +55,7 @@ _HOMES = {
     "SettingError": "errors",
     "Split": "data.splits",
     "adamw": "training.optimizers",
+    "adapt": "adapting",
     "benchmark": "workflows.benchmark",
     "cosine_schedule": "training.schedules",
     "count": "counting",

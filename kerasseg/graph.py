@@ -22,14 +22,51 @@ def rebuild(model: keras.Model, call: Callable[..., Any]) -> keras.Model:
 
 
 def flatten(model: keras.Model) -> keras.Model:
-    """Replace kerasseg's composite layers by the stock layers inside them."""
+    """Replace kerasseg's composite layers, and models inside the model, by their own layers."""
+    owners = {operation.name: operation for operation in parents(model)}
 
     def inline(operation: Any, *args: Any, **kwargs: Any) -> Any:
         if isinstance(operation, Composite):
             return operation.call(*args)
+        inner = getattr(operation, "_functional", operation)
+        # Names must be unique in one graph, so a model that would repeat one stays whole.
+        if isinstance(inner, keras.Function) and all(
+            owners.setdefault(part.name, part) is part for part in parents(inner)
+        ):
+            return inner._run_through_graph(args[0], lambda part: partial(inline, part))
         return operation(*args, **kwargs)
 
     return rebuild(model, inline)
+
+
+def nodes(model: keras.Model) -> list[Any]:
+    """List the calls that make up a graph, in an order in which they can run."""
+    by_depth = getattr(model, "_functional", model)._nodes_by_depth
+    ordered = (node for depth in sorted(by_depth, reverse=True) for node in by_depth[depth])
+    return [node for node in ordered if not node.is_input]
+
+
+def parents(model: keras.Model) -> dict[Any, list[Any]]:
+    """Map each operation, in running order, to the operations whose outputs it reads."""
+    found: dict[Any, list[Any]] = {}
+    for node in nodes(model):
+        before = [parent.operation for parent in node.parent_nodes if not parent.is_input]
+        found.setdefault(node.operation, []).extend(before)
+    return found
+
+
+def scaling(layer: Any) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return the gain and offset by channel, if that is all that a layer applies to an image."""
+    if type(layer) is keras.layers.Rescaling:
+        gain, offset = np.asarray(layer.scale, float), np.asarray(layer.offset, float)
+    elif type(layer) is keras.layers.Normalization and not layer.invert:
+        mean, variance = (keras.ops.convert_to_numpy(x) for x in (layer.mean, layer.variance))
+        gain = 1 / np.maximum(np.sqrt(variance.astype(float)), keras.config.epsilon())
+        offset = -mean * gain
+    else:
+        return None
+    by_channel = all(x.size == 1 or x.size == x.shape[-1] == 3 for x in (gain, offset))
+    return (gain.ravel(), offset.ravel()) if by_channel and gain.all() else None
 
 
 @contextmanager
@@ -66,22 +103,19 @@ def cut_last_resize(model: keras.Model) -> keras.Model:
 
 
 def input_size(model: keras.Model) -> Size:
-    """Return (height, width), or raise ModelError unless the model maps an image to logits."""
+    """Return (height, width), or raise ModelError unless the model maps an image to a map."""
     inputs, outputs = getattr(model, "inputs", None), getattr(model, "outputs", None)
     if not inputs or not outputs or len(inputs) != 1 or len(outputs) != 1:
         raise ModelError(
-            "The model must be a functional Keras model with one input and one output."
+            "The model must be a functional Keras model with one input and one output. "
+            "kerasseg.adapt(model) makes one."
         )
     shape, logits = tuple(inputs[0].shape), tuple(outputs[0].shape)
     if len(shape) != 4 or None in shape[1:] or shape[3] != 3 or len(logits) != 4:
         raise ModelError(
             "The model must map (batch, height, width, 3), with a fixed height and width, to "
-            f"(batch, height, width, logits). It maps {shape} to {logits}."
+            f"(batch, height, width, logits). It maps {shape} to {logits}. See kerasseg.adapt."
         )
-    last = producer(cut_last_resize(model).outputs[0])[0]
-    ending = getattr(getattr(last, "activation", None), "__name__", type(last).__name__).lower()
-    if ending in ("sigmoid", "softmax"):
-        raise ModelError(f"The model must return logits. Remove the {ending} from {last.name}.")
     return shape[1], shape[2]
 
 

@@ -25,6 +25,8 @@ class Metadata:
 
     `split` holds the fingerprints of the model's train, val and test images, so that a file that
     has left its run folder is still never scored on its training images by mistake.
+
+    `over_budget` is the validation Dice that an int8 file loses, if that is more than was allowed.
     """
 
     classes: tuple[str, ...]
@@ -32,6 +34,7 @@ class Metadata:
     resize: str = DEFAULT_RESIZE
     split: dict[str, list[str]] = field(default_factory=dict)
     tile_overlap: int | None = None
+    over_budget: float | None = None
 
 
 def check_format(version: int, path: Path) -> None:

@@ -11,6 +11,7 @@ import keras
 from kerasseg import layers, losses, metrics  # noqa: F401
 from kerasseg.errors import ModelError
 from kerasseg.files import PathLike, written_whole
+from kerasseg.layers import logit  # noqa: F401
 from kerasseg.metadata import Metadata, attach_metadata, read_metadata
 
 

@@ -11,7 +11,7 @@ from typer import Argument, Option
 import kerasseg
 from kerasseg.cli import options
 from kerasseg.cli.options import Classes, Ignore, Images, Json, Masks, Threads
-from kerasseg.cli.printing import print_json, print_table
+from kerasseg.cli.printing import print_json, print_table, print_titled
 from kerasseg.progress import say
 
 LITERT = "ai-edge-litert"
@@ -31,13 +31,21 @@ def evaluate(
     ] = "original",
     threads: Threads = None,
     runtime: Runtime = LITERT,
+    input_range: options.InputRange = None,
+    size: options.Size = None,
+    output: options.Output = None,
+    layers: options.Layers = None,
     images: Images = None,
     masks: Masks = None,
     classes: Classes = None,
     ignore: Ignore = None,
+    patients: options.Patients = None,
+    splits: options.Splits = None,
     json: Json = False,
 ) -> None:
-    """Score a model: mean Dice and IoU at each image's original size."""
+    """Score a model: overlap, outlines and lesions, at each image's original size."""
+    from kerasseg.reports.accuracy import accuracy_table
+
     scores = kerasseg.evaluate(
         model,
         data,
@@ -45,22 +53,20 @@ def evaluate(
         protocol=protocol,
         threads=threads,
         runtime=runtime,
+        input_range=input_range,
+        size=options.model_size(size),
+        output=output,
+        layers=layers,
         images=images,
         masks=masks,
         classes=options.class_names(classes),
         ignore=ignore,
+        patients=patients,
+        splits=splits,
     )
     if json:
         return print_json(asdict(scores))
-    interval = "{:.3f} to {:.3f}".format(*scores.dice_interval)
-    row = (
-        str(len(scores.images)),
-        f"{scores.dice:.4f}",
-        interval,
-        f"{scores.iou:.4f}",
-        scores.arithmetic,
-    )
-    print_table(("Images", "Dice", "95% interval", "IoU", "Arithmetic"), [row])
+    print_titled(accuracy_table({scores.arithmetic: asdict(scores)}))
 
 
 def predict(
@@ -132,7 +138,6 @@ def benchmark(
     json: Json = False,
 ) -> None:
     """Time models on this machine."""
-    from kerasseg.reports.comparison import describe_runtime
     from kerasseg.reports.devices import sustained_table, timing_table
 
     result = asdict(
@@ -150,12 +155,11 @@ def benchmark(
     table = timing_table(
         result, {timing["sha256"]: timing["model"] for timing in result["timings"]}
     )
-    print(table.device)
-    print_table(table.header, table.rows)
+    print_titled(table)
     print(*table.notes, sep="\n")
     for timing in result["timings"] if sustained else ():
-        print(f"\n{timing['model']} on {describe_runtime(timing['runtime'], timing['threads'])}:")
-        print_table(*sustained_table(timing))
+        print()
+        print_titled(sustained_table(timing))
 
 
 def inspect(
@@ -182,6 +186,8 @@ def inspect(
             ("Classes", ", ".join(own.classes)),
             ("Frames", f"resized by {own.resize}" if own.tile_overlap is None else tiles),
         ]
+        if own.over_budget is not None:
+            rows.append(("OVER BUDGET", f"it loses {own.over_budget:.4f} validation Dice"))
     else:
         rows.append(("Metadata", "none from kerasseg"))
     rows += [

@@ -43,6 +43,7 @@ def main() -> None:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     # Pillow warns of any image above half its limit, which whole slides are.
     warnings.filterwarnings("ignore", "Image size .* exceeds limit")
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app()
     except (KerassegError, OSError) as error:

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,6 +18,26 @@ Classes = Annotated[
     ),
 ]
 Ignore = Annotated[int | None, typer.Option(help="The mask value of unlabelled pixels.")]
+Patients = Annotated[
+    str | None,
+    typer.Option(
+        metavar="PATTERN|CSV", help="Each image's patient: a pattern in names, or a file."
+    ),
+]
+Splits = Annotated[
+    str | None,
+    typer.Option(metavar="DIR|CSV", help="Lists named train, val and test, or one CSV file."),
+]
+InputRange = Annotated[
+    str | None,
+    typer.Option(help="What a model from elsewhere expects: 0..255, 0..1, -1..1 or imagenet."),
+]
+Size = Annotated[
+    str | None, typer.Option(metavar="WxH", help="The input, for a model that takes any size.")
+]
+Output = Annotated[int | None, typer.Option(help="Which of several outputs is the mask, from 0.")]
+Layers = Annotated[Path | None, typer.Option(help="A Python file with the model's own layers.")]
+MaxDiceDrop = Annotated[float, typer.Option(help="The most validation Dice that int8 may lose.")]
 Threads = Annotated[int | None, typer.Option(help="LiteRT's threads. The default is all cores.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
 
@@ -36,11 +57,15 @@ def thread_counts(texts: list[str] | None) -> list[int]:
     return [int(word) for word in listed(texts)]
 
 
-def frame_size(text: str) -> tuple[int, int]:
+def frame_size(text: str, option: str = "--frame") -> tuple[int, int]:
     """Read `WIDTHxHEIGHT` as (height, width)."""
     if not (found := re.fullmatch(r"\s*(\d+)\s*[xX]\s*(\d+)\s*", text)):
-        raise SettingError(f"--frame takes WIDTHxHEIGHT, such as 640x480. Received: {text}")
+        raise SettingError(f"{option} takes WIDTHxHEIGHT, such as 640x480. Received: {text}")
     return int(found[2]), int(found[1])
+
+
+def model_size(text: str | None) -> tuple[int, int] | None:
+    return None if text is None else frame_size(text, "--size")
 
 
 def settings(assignments: list[str] | None) -> dict[str, str]:

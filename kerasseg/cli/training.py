@@ -2,14 +2,20 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import kerasseg
 from kerasseg.cli import options
-from kerasseg.cli.options import Classes, Ignore, Images, Json, Masks
-from kerasseg.cli.printing import print_json, print_table
+from kerasseg.cli.options import Classes, Ignore, Images, Json, Masks, Patients, Splits
+from kerasseg.cli.printing import print_json, print_report, print_table
+from kerasseg.errors import BudgetError
+from kerasseg.quantization import DEFAULT_BUDGET, TUNING_STEPS
+
+if TYPE_CHECKING:
+    from kerasseg.workflows.export import Export
+    from kerasseg.workflows.results import Results
 
 
 def fit(
@@ -27,6 +33,7 @@ def fit(
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     stop_after: Annotated[str, Option(help="train, export or report.")] = "report",
+    max_dice_drop: options.MaxDiceDrop = DEFAULT_BUDGET,
     images: Images = None,
     masks: Masks = None,
     classes: Classes = None,
@@ -34,79 +41,141 @@ def fit(
     json: Json = False,
 ) -> None:
     """Train a recipe, export it, measure it and write a report."""
-    from kerasseg.reports.comparison import HEADER, compare
+    try:
+        run = kerasseg.fit(
+            recipe,
+            data,
+            out=out,
+            settings=options.settings(assignments),
+            backend=backend,
+            precision=precision,
+            seed=seed,
+            resume=resume,
+            overwrite=overwrite,
+            stop_after=stop_after,
+            max_dice_drop=max_dice_drop,
+            images=images,
+            masks=masks,
+            classes=options.class_names(classes),
+            ignore=ignore,
+        )
+    except BudgetError as error:
+        _print_run(error.result, stop_after, json)
+        raise
+    _print_run(run, stop_after, json)
 
-    run = kerasseg.fit(
-        recipe,
-        data,
-        out=out,
-        settings=options.settings(assignments),
-        backend=backend,
-        precision=precision,
-        seed=seed,
-        resume=resume,
-        overwrite=overwrite,
-        stop_after=stop_after,
-        images=images,
-        masks=masks,
-        classes=options.class_names(classes),
-        ignore=ignore,
-    )
+
+def _print_run(run: "Results", stop_after: str, json: bool) -> None:
     if json:
-        results = {
-            name: run.read(name) for name in ("export", "scores", "benchmark") if run.has(name)
-        }
-        print_json({"run": str(run.path), **results})
+        names = [name for name in ("export", "scores", "benchmark", "report") if run.has(name)]
+        print_json({"run": str(run.path), **{name: run.read(name) for name in names}})
     elif stop_after == "report":
-        comparison = compare(run.read("scores"), run.read("benchmark"))
-        print_table(HEADER, comparison.rows)
-        print(*comparison.verdict, run.report, sep="\n")
+        print_report(run.report)
     else:
         print(run.path)
 
 
 def export(
     model: Annotated[Path, Argument(help="A run folder or a .keras file.")],
-    data: Annotated[Path | None, Option(help="Calibration data. The default is the run's.")] = None,
+    data: Annotated[Path | None, Option(help="Annotated images. The default is the run's.")] = None,
     out: Annotated[Path | None, Option(help="A folder. The default is the model's.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier files.")] = False,
+    report: Annotated[bool, Option(help="Score the test images and write a report.")] = True,
+    max_dice_drop: options.MaxDiceDrop = DEFAULT_BUDGET,
+    qat: Annotated[bool, Option("--qat", help="Add a quantization-aware int8 file.")] = False,
+    prune: Annotated[
+        float | None, Option(metavar="SHARE", help="Add an int8 file pruned by this share.")
+    ] = None,
+    tuning_steps: Annotated[int, Option(help="Steps for --qat and for --prune.")] = TUNING_STEPS,
+    input_range: options.InputRange = None,
+    size: options.Size = None,
+    output: options.Output = None,
+    layers: options.Layers = None,
     images: Images = None,
     masks: Masks = None,
     classes: Classes = None,
     ignore: Ignore = None,
+    patients: Patients = None,
+    splits: Splits = None,
     json: Json = False,
 ) -> None:
-    """Write FP32, fp16 and int8 TFLite files, checked against the Keras model."""
-    names = options.class_names(classes)
-    result = kerasseg.export(
-        model,
-        data,
-        out=out,
-        overwrite=overwrite,
-        images=images,
-        masks=masks,
-        classes=names,
-        ignore=ignore,
-    )
+    """Write checked FP32, fp16 and int8 TFLite files, and their report."""
+    try:
+        result = kerasseg.export(
+            model,
+            data,
+            out=out,
+            overwrite=overwrite,
+            report=report,
+            max_dice_drop=max_dice_drop,
+            qat=qat,
+            prune=prune,
+            tuning_steps=tuning_steps,
+            input_range=input_range,
+            size=options.model_size(size),
+            output=output,
+            layers=layers,
+            images=images,
+            masks=masks,
+            classes=options.class_names(classes),
+            ignore=ignore,
+            patients=patients,
+            splits=splits,
+        )
+    except BudgetError as error:
+        _print_export(error.result, json)
+        raise
+    _print_export(result, json)
+
+
+def _print_export(result: "Export", json: bool) -> None:
     if json:
         return print_json(asdict(result))
     rows = [
         (
             file.path,
             f"{file.bytes / 1e6:.2f} MB",
-            f"{file.check.largest_error:.2g}",
+            "-" if file.val_dice is None else f"{file.val_dice:.4f}",
             f"{file.check.pixel_agreement:.2%}",
         )
-        for file in (result.fp32, result.fp16, result.int8)
+        for file in result.files().values()
     ]
-    print_table(("File", "Size", "Largest logit error", "Pixels as in Keras"), rows)
+    print_table(("File", "Size", "Validation Dice", "Pixels as in Keras"), rows)
+    if result.report:
+        print()
+        print_report(Path(result.report))
 
 
 def report(
-    run: Annotated[Path, Argument(help="A run folder.")],
+    sources: Annotated[
+        list[Path], Argument(metavar="RUN...|MODEL...", help="Run folders, or model files.")
+    ],
+    data: Annotated[Path | None, Option(help="The folder to score model files on.")] = None,
+    out: Annotated[Path | None, Option(help="A comparison's folder. Default: comparison.")] = None,
     benchmark: Annotated[
         list[Path] | None, Option(help="The output of `benchmark --json` on another device.")
     ] = None,
+    input_range: options.InputRange = None,
+    images: Images = None,
+    masks: Masks = None,
+    classes: Classes = None,
+    ignore: Ignore = None,
+    patients: Patients = None,
+    json: Json = False,
 ) -> None:
-    """Write a run's report.html again, measuring its models if they have changed."""
-    print(kerasseg.report(run, benchmark=benchmark or ()))
+    """Write a run's report again, or compare several runs or model files."""
+    page = kerasseg.report(
+        sources,
+        data=data,
+        out=out,
+        benchmark=benchmark or (),
+        input_range=input_range,
+        images=images,
+        masks=masks,
+        classes=options.class_names(classes),
+        ignore=ignore,
+        patients=patients,
+    )
+    if json:
+        return print(page.with_suffix(".json").read_text(encoding="utf-8"), end="")
+    print_report(page)

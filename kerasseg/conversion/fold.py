@@ -79,7 +79,7 @@ def _trace(tensor: keras.KerasTensor) -> _Affine | None:
     kind = type(layer)
     if kind is keras.layers.InputLayer:
         return _Affine(tensor, np.ones(3), np.zeros(3))
-    step = _scaling(layer)
+    step = graph.scaling(layer)
     pads = kind is keras.layers.ZeroPadding2D and layer.data_format == "channels_last"
     source = _trace(inputs[0]) if step or pads else None
     if source is None or np.any(source.margins):
@@ -88,19 +88,6 @@ def _trace(tensor: keras.KerasTensor) -> _Affine | None:
         return _Affine(source.pixels, source.gain, source.offset, layer.padding)
     gain, offset = step
     return _Affine(source.pixels, source.gain * gain, source.offset * gain + offset)
-
-
-def _scaling(layer: Any) -> tuple[np.ndarray, np.ndarray] | None:
-    if type(layer) is keras.layers.Rescaling:
-        gain, offset = np.asarray(layer.scale, float), np.asarray(layer.offset, float)
-    elif type(layer) is keras.layers.Normalization and not layer.invert:
-        mean, variance = (ops.convert_to_numpy(x) for x in (layer.mean, layer.variance))
-        gain = 1 / np.maximum(np.sqrt(variance.astype(float)), keras.config.epsilon())
-        offset = -mean * gain
-    else:
-        return None
-    by_channel = all(x.size == 1 or x.size == x.shape[-1] == 3 for x in (gain, offset))
-    return (gain.ravel(), offset.ravel()) if by_channel and gain.all() else None
 
 
 def _folded(conv: Any, source: _Affine, colour: np.ndarray) -> keras.KerasTensor:

@@ -12,7 +12,7 @@ from kerasseg.runtime.interpreter import TFLiteModel
 FP32_TOLERANCE = 1e-3
 # float32 keeps seven digits, so logits in the hundreds cannot agree to 1e-3.
 _FP32_RELATIVE_TOLERANCE = 2e-5
-# Sound int8 files stay under a tenth of the logits' spread; collapsed ones come near all of it.
+# A collapsed file's error comes near all of the logits' spread. int8 is held to its Dice instead.
 COLLAPSE = 0.3
 _SMALLEST_SPREAD = 0.1
 
@@ -22,8 +22,7 @@ class Check:
     """How a file's output differs from the Keras model's, and how the file runs.
 
     `relative_error` is the RMS logit error over the standard deviation of the Keras logits, and
-    `pixel_agreement` the share of output pixels that get the same class. `in_float` names the
-    Keras layers that an int8 file computes in float32.
+    `pixel_agreement` the share of output pixels that get the same class.
     """
 
     largest_error: float
@@ -32,7 +31,6 @@ class Check:
     xnnpack_partitions: int
     outside_xnnpack: tuple[str, ...]
     arithmetic: str
-    in_float: tuple[str, ...] = ()
 
 
 def verify(path: Path, precision: str, images: np.ndarray, expected: np.ndarray) -> Check:
@@ -70,7 +68,7 @@ def verify(path: Path, precision: str, images: np.ndarray, expected: np.ndarray)
             f"The int8 file's input has scale and zero point {model.input['quantization']}, "
             "so it would misread pixels."
         )
-    elif not check.relative_error <= COLLAPSE:
+    elif precision == "fp16" and not check.relative_error <= COLLAPSE:
         raise ModelError(
             f"The model does not survive {precision}: the logits' error is "
             f"{check.relative_error:.0%} of their spread, and {1 - check.pixel_agreement:.1%} of "

@@ -7,11 +7,10 @@ import cv2
 import numpy as np
 
 from kerasseg.data.masks import IGNORE
+from kerasseg.input_ranges import LUMA
 
 Pair = tuple[np.ndarray, np.ndarray]
 Augment = Callable[[np.ndarray, np.ndarray, np.random.Generator], Pair]
-
-_LUMA = np.array([0.299, 0.587, 0.114])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +78,7 @@ class Augmentation:
 
     def _colour(self, rng: np.random.Generator) -> np.ndarray:
         saturation = 1 + rng.uniform(-self.saturation, self.saturation)
-        mixing = saturation * np.eye(3) + (1 - saturation) * _LUMA
+        mixing = saturation * np.eye(3) + (1 - saturation) * LUMA
         gain = 1 + rng.uniform(-self.contrast, self.contrast)
         tints = 1 + rng.uniform(-self.tint, self.tint, (3, 1))
         offset = np.full(3, rng.uniform(-self.brightness, self.brightness))

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -26,6 +26,7 @@ class Sample:
     mask_path: Path
     encoding: MaskEncoding
     split: str | None = None
+    patient: str | None = None
 
     @property
     def image(self) -> np.ndarray:
@@ -69,6 +70,16 @@ class Dataset:
             digest.update(sample.mask_path.read_bytes())
         return digest.hexdigest()
 
+    def with_patients(self, patients: Mapping[str, str]) -> "Dataset":
+        """Return the samples with these patients, by sample name."""
+        known = (replace(x, patient=patients.get(x.name, x.patient)) for x in self)
+        return replace(self, samples=tuple(known))
+
+    def spread(self, most: int) -> "Dataset":
+        """Take samples evenly from first to last, since neighbours by name are often alike."""
+        chosen = np.linspace(0, len(self) - 1, min(most, len(self))).round().astype(int)
+        return replace(self, samples=tuple(self[index] for index in chosen))
+
     def select(self, names: Iterable[str], split: str | None = None) -> "Dataset":
         """Return the samples with these names, marked as belonging to `split`."""
         wanted = set(names)
@@ -85,6 +96,8 @@ def load_dataset(
     masks: PathLike | None = None,
     classes: Sequence[str] | None = None,
     ignore: int | None = None,
+    patients: PathLike | None = None,
+    splits: PathLike | None = None,
     encoding: MaskEncoding | None = None,
 ) -> Dataset:
     """Pair the images and masks under `root` by name and check every file.

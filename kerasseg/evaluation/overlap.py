@@ -1,31 +1,58 @@
-"""Dice and IoU of one predicted mask."""
+"""How much of a predicted mask and its truth coincide."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
 
+import cv2
 import numpy as np
 
 from kerasseg.data.masks import IGNORE
 
 
 @dataclass(frozen=True)
-class ImageScore:
-    """Means over the foreground classes present in the truth or the prediction; 1 if none is."""
+class Overlap:
+    """Pixel counts of one class. A share of nothing is 0."""
 
-    name: str
-    dice: float
-    iou: float
+    both: int
+    true: int
+    predicted: int
+
+    @classmethod
+    def of(cls, true: np.ndarray, predicted: np.ndarray) -> "Overlap":
+        return cls(*(int(np.count_nonzero(x)) for x in (true & predicted, true, predicted)))
+
+    @property
+    def dice(self) -> float:
+        return 2 * self.both / max(1, self.true + self.predicted)
+
+    @property
+    def iou(self) -> float:
+        return self.both / max(1, self.true + self.predicted - self.both)
+
+    @property
+    def precision(self) -> float:
+        return self.both / max(1, self.predicted)
+
+    @property
+    def recall(self) -> float:
+        return self.both / max(1, self.true)
 
 
-def score_image(name: str, truth: np.ndarray, prediction: np.ndarray) -> ImageScore:
-    """Score uint8 (H, W) class ids. Pixels that are `IGNORE` in the truth count nowhere."""
-    valid = truth != IGNORE
-    dices: list[float] = []
-    ious: list[float] = []
-    for class_id in range(1, max(truth.max(where=valid, initial=0), prediction.max()) + 1):
-        true, predicted = truth == class_id, (prediction == class_id) & valid
-        if total := np.count_nonzero(true) + np.count_nonzero(predicted):
-            overlap = np.count_nonzero(true & predicted)
-            dices.append(float(2 * overlap / total))
-            ious.append(float(overlap / (total - overlap)))
-    return ImageScore(name, fmean(dices or [1]), fmean(ious or [1]))
+def present_classes(
+    truth: np.ndarray, prediction: np.ndarray
+) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """Yield each foreground class in either uint8 (H, W) mask, with its two boolean masks.
+
+    Pixels that are `IGNORE` in the truth are false in both.
+    """
+    prediction = prediction * (truth != IGNORE)
+    counts = [cv2.calcHist([x], [0], None, [256], [0, 256]).ravel() for x in (truth, prediction)]
+    for class_id in (np.flatnonzero(np.add(*counts)[1:IGNORE]) + 1).tolist():
+        yield class_id, truth == class_id, prediction == class_id
+
+
+def mean_dice(truth: np.ndarray, prediction: np.ndarray) -> float:
+    """Average the Dice of the classes present in either mask. With none, it is 1."""
+    classes = present_classes(truth, prediction)
+    return fmean([Overlap.of(true, predicted).dice for _, true, predicted in classes] or [1])

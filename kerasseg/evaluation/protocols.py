@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from kerasseg.data.dataset import Sample
 from kerasseg.errors import SettingError
-from kerasseg.evaluation.overlap import ImageScore, score_image
+from kerasseg.evaluation.image_scores import ImageScore, score_image
 from kerasseg.resizing import DEFAULT_MASK_RESIZE, Size, resize_mask
 from kerasseg.runtime.segmenter import Segmenter
 
@@ -23,10 +23,8 @@ class Protocol:
         if self.size:
             truth = resize_mask(truth, self.size, self.mask_resize)
         prediction = segmenter(sample.image, self.size)
-        score = score_image(sample.name, truth, prediction)
-        if score.dice == 1 and not prediction.any():
-            return replace(score, dice=self.empty_dice)
-        return score
+        score = score_image(sample.name, truth, prediction, sample.patient)
+        return score if score.classes else replace(score, dice=self.empty_dice)
 
 
 PROTOCOLS = {

@@ -7,13 +7,11 @@ import keras
 
 from kerasseg.data.masks import IGNORE
 from kerasseg.errors import SettingError
+from kerasseg.input_ranges import IMAGENET_DEVIATION, IMAGENET_MEAN
 from kerasseg.layers import stock
 
 Tensor: TypeAlias = keras.KerasTensor
 Shape = Sequence[int | None]
-
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
 
 
 def image_input(input_shape: Shape, multiple: int) -> Tensor:

@@ -1,65 +1,90 @@
-"""A run's Keras and TFLite results side by side, in figures and in words."""
+"""One model's files side by side."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping
 
-from kerasseg.evaluation.intervals import mean_interval
-from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL, PROTOCOLS
+from kerasseg.reports import accuracy, sections, verdict
+from kerasseg.reports.accuracy import MODEL, Json
+from kerasseg.reports.devices import benchmarks, timing_table
+from kerasseg.reports.tables import Cell, Column, Report, Section, Table
 
-LABELS = {"keras": "Keras", "fp32": "TFLite FP32", "fp16": "TFLite fp16", "int8": "TFLite int8"}
-HEADER = ("Model", "Dice", "95% interval", "IoU", "Size", "Latency", "Arithmetic", "Runtime")
-DICE_BUDGET = 0.005
+_LABELS = {"keras": "Keras", "fp32": "FP32", "int8_qat": "int8, QAT", "int8_pruned": "int8, pruned"}
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """Rows of text under `HEADER`, and what they come to."""
-
-    rows: list[tuple[str, ...]]
-    verdict: list[str]
-    within_budget: bool
-
-
-def describe_runtime(runtime: str, threads: int | None) -> str:
-    return f"{runtime}, {threads} thread{'s' * (threads > 1)}" if threads else runtime
-
-
-def compare(scores: Mapping[str, Any], benchmark: Mapping[str, Any]) -> Comparison:
-    """Compare the contents of a run's `scores.json` and `benchmark.json`."""
-    models = scores["models"]
-    by_hash = {timing["sha256"]: timing for timing in benchmark["timings"]}
-    timings = {name: by_hash[scores["sha256"][name]] for name in LABELS}
-    rows: list[tuple[str, ...]] = [
-        (
-            label,
-            f"{models[name]['dice']:.4f}",
-            "{:.3f} to {:.3f}".format(*models[name]["dice_interval"]),
-            f"{models[name]['iou']:.4f}",
-            f"{timings[name]['bytes'] / 1e6:.2f} MB",
-            f"{timings[name]['median_ms']:.2f} ms",
-            models[name]["arithmetic"],
-            describe_runtime(timings[name]["runtime"], timings[name]["threads"]),
-        )
-        for name, label in LABELS.items()
+def compare_models(title: str, results: Mapping[str, Json]) -> Report:
+    """`results` maps the stem of each of a folder's JSON files to its content."""
+    scores, export = results["scores"], results.get("export")
+    labels = {key: _label(key, export) for key in scores["models"]}
+    models = {labels[key]: model for key, model in scores["models"].items()}
+    first, second = scores["pair"]
+    base, subject = (_LABELS.get(key, key) for key in (first, second))
+    changes = {
+        labels[key]: accuracy.paired_change(scores["models"][first], model)
+        for key, model in scores["models"].items()
+        if key not in (first, "keras")
+    }
+    by_hash = {scores["sha256"][key]: label for key, label in labels.items()}
+    tables = [
+        accuracy.accuracy_table(models),
+        accuracy.change_table(changes, base, accuracy.interval_note(models[base]["images"])),
+        _file_table(scores, labels, export),
+        *(
+            timing_table(benchmark, by_hash, scores["sha256"][first], device)
+            for device, benchmark in benchmarks(results).items()
+        ),
+        accuracy.class_table(models, scores["classes"]),
+        accuracy.size_table(models),
     ]
-    pairs = zip(models["fp32"]["images"], models["int8"]["images"], strict=True)
-    low, high = mean_interval([int8["dice"] - fp32["dice"] for fp32, int8 in pairs])
-    change = models["int8"]["dice"] - models["fp32"]["dice"]
-    speed = timings["fp32"]["median_ms"] / timings["int8"]["median_ms"]
-    pace = (
-        f"{speed:.1f} times as fast"
-        if speed >= 1
-        else f"slower, taking {1 / speed:.1f} times as long"
+    words = results, base, subject, changes[labels[second]]["dice"]
+    return Report(
+        title,
+        *verdict.judge(*words),
+        list(verdict.explain(*words)),
+        [table for table in tables if table.rows],
+        list(_sections(results, labels, base, subject)),
     )
-    verdict = [
-        f"int8 scores Dice {models['int8']['dice']:.4f} on {len(models['int8']['images'])} test "
-        f"images, a change of {change:+.4f} from FP32 (95% interval {low:+.4f} to {high:+.4f}).",
-        f"Its file is {timings['int8']['bytes'] / timings['fp32']['bytes']:.0%} of FP32's size, "
-        f"and on {benchmark['device']} it is {pace}.",
+
+
+def _label(key: str, export: Json | None) -> str:
+    label = _LABELS.get(key, key)
+    if export and key == "int8_pruned":
+        label += f" {export['quantization']['prune']:.0%}"
+    failed = export and key in export and not export[key]["within_budget"]
+    return f"{label} (over budget)" if failed else label
+
+
+def _file_table(scores: Json, labels: Mapping[str, str], export: Json | None) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            *(labels[key], file["name"], file["bytes"] / 1e6, file["gzip_bytes"] / 1e6),
+            scores["models"][key]["arithmetic"],
+        ]
+        for key, file in scores["files"].items()
     ]
-    if (protocol := models["int8"]["protocol"]) != DEFAULT_PROTOCOL:
-        verdict.append(f"Images are scored {PROTOCOLS[protocol].description}.")
-    if change < -DICE_BUDGET:
-        verdict.append(f"That loses more than {DICE_BUDGET} Dice: check it before you use int8.")
-    return Comparison(rows, verdict, change >= -DICE_BUDGET)
+    notes = ["Download is the size under gzip. Arithmetic is what the scores were computed in."]
+    if "fp16" in labels:
+        notes.append("fp16 computes in float16 only on a CPU that can, as the Pi 5's can.")
+    if export and (export["int8_qat"] or export["int8_pruned"]):
+        steps = export["quantization"]["tuning_steps"]
+        notes.append(
+            f"QAT and pruning each train for {steps} further steps, which may itself change Dice. "
+            "QAT can win back accuracy, and changes neither size nor speed. Pruning shrinks the "
+            "download, not the file on the device or its latency."
+        )
+    sizes = Column("Size (MB)", ".2f"), Column("Download (MB)", ".2f")
+    return Table("Files", [MODEL, Column("File"), *sizes, Column("Arithmetic")], rows, notes)
+
+
+def _sections(
+    results: Mapping[str, Json], labels: Mapping[str, str], base: str, subject: str
+) -> Iterator[Section]:
+    scores = results["scores"]
+    if "history" in results:
+        yield sections.training(results["history"]["epochs"])
+    yield sections.image_by_image(scores, base, subject)
+    if "samples" in results:
+        yield sections.worst_cases(results["samples"]["samples"], scores, labels)
+    if "export" in results:
+        yield sections.diagnosis(results["export"])
+        yield sections.export_checks(results["export"], labels)
+    if "run" in results:
+        yield sections.provenance(results["run"], results["split"], scores["classes"])

@@ -1,92 +1,102 @@
-"""A benchmark's JSON as tables of text."""
+"""A benchmark's JSON as tables."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from kerasseg.reports.comparison import LABELS, describe_runtime
+from kerasseg.reports.tables import Cell, Column, Table
 
-Row = tuple[str, ...]
+Json = Mapping[str, Any]
 
-
-@dataclass(frozen=True)
-class Table:
-    device: str
-    header: Row
-    rows: list[Row]
-    notes: list[str]
+_PERCENTILES = ("median", "p90", "p99")
 
 
-def timing_table(benchmark: Mapping[str, Any], labels: Mapping[str, str]) -> Table:
-    """Tabulate the timings of the models that `labels` names by hash."""
+def describe_runtime(timing: Json) -> str:
+    threads = timing["threads"]
+    return str(timing["runtime"]) + (f", {threads} thread{'s' * (threads > 1)}" if threads else "")
+
+
+def times_any(benchmark: Json, hashes: Collection[str]) -> bool:
+    return bool(timing_table(benchmark, dict.fromkeys(hashes, "")).rows)
+
+
+def benchmarks(results: Mapping[str, Json]) -> dict[str, Json]:
+    """Return a folder's benchmarks by device: its own, and then those that it was given."""
+    own = results["benchmark"]
+    return {own["device"]: own, **results.get("devices", {}).get("benchmarks", {})}
+
+
+def speed_ups(benchmark: Json, base: str, other: str) -> Iterator[tuple[Json, float]]:
+    """Yield each timing of `other`, with its speed against `base` on that runtime and threads."""
+    times = {(x["sha256"], describe_runtime(x)): x["median_ms"] for x in benchmark["timings"]}
+    for timing in benchmark["timings"]:
+        if timing["sha256"] == other and (key := (base, describe_runtime(timing))) in times:
+            yield timing, times[key] / timing["median_ms"]
+
+
+def timing_table(
+    benchmark: Json, labels: Mapping[str, str], base: str | None = None, device: str = ""
+) -> Table:
+    """Tabulate the models that `labels` names by hash, with their speed against the hash `base`."""
     timings = [timing for timing in benchmark["timings"] if timing["sha256"] in labels]
-    frame = "{1}x{0} to mask".format(*benchmark["frame"]) if benchmark["frame"] else "To mask"
-    rows: list[Row] = [
-        (
-            labels[timing["sha256"]],
-            *(_figure(timing[key], ".2f", "ms") for key in ("median_ms", "p90_ms", "p99_ms")),
-            f"{timing['fps']:.1f}",
-            _figure(timing["frame_ms"], ".2f", "ms"),
-            _figure(timing["load_ms"], ".0f", "ms"),
-            _figure(timing["peak_mb"], ".0f", "MB"),
-            timing["arithmetic"],
-            describe_runtime(timing["runtime"], timing["threads"]),
-        )
-        for timing in timings
-    ]
-    notes = [
-        f"{when.capitalize()}: {', '.join(state)}."
-        for when in ("before", "after")
-        if (state := [cell for cell in _health(benchmark[when]) if cell != "-"])
-    ] or ["This machine reports no governor, temperature or throttling."]
-    notes += [
-        f"Run on end, {labels[timing['sha256']]} on "
-        f"{describe_runtime(timing['runtime'], timing['threads'])} went from "
-        f"{windows[0]['fps']:.1f} FPS to "
-        f"{windows[-1]['fps']:.1f} in {windows[-1]['seconds']:.0f} s."
-        for timing in timings
-        if (windows := timing["sustained"])
-    ]
-    header = ("Model", "p50", "p90", "p99", "FPS", frame, "Load", "Memory", "Arithmetic", "Runtime")
-    return Table(benchmark["device"], header, rows, notes)
-
-
-def device_table(benchmark: Mapping[str, Any], hashes: Mapping[str, str]) -> Table | None:
-    """Tabulate a run's models, with each one's speed against FP32. None if it has none of them."""
-    table = timing_table(benchmark, {digest: LABELS[name] for name, digest in hashes.items()})
-    timings = [timing for timing in benchmark["timings"] if timing["sha256"] in hashes.values()]
-    fp32 = {
-        (timing["runtime"], timing["threads"]): timing["median_ms"]
-        for timing in timings
-        if timing["sha256"] == hashes.get("fp32")
+    columns = {
+        "label": Column("Model"),
+        "speed": Column("Speed-up", ".2f"),
+        **{f"{x}_ms": Column(f"{x.replace('median', 'p50')} (ms)", ".2f") for x in _PERCENTILES},
+        "fps": Column("FPS", ".1f"),
+        "frame_ms": Column("{1}x{0} to mask (ms)".format(*benchmark["frame"] or "??"), ".2f"),
+        "load_ms": Column("Load (ms)", ".0f"),
+        "peak_mb": Column("Memory (MB)", ".0f"),
+        "arithmetic": Column("Arithmetic"),
+        "engine": Column("Runtime"),
     }
-    rows = []
-    for row, timing in zip(table.rows, timings, strict=True):
-        base = fp32.get((timing["runtime"], timing["threads"]))
-        rows.append((row[0], f"{base / timing['median_ms']:.2f}x" if base else "-", *row[1:]))
-    advice = sorted({timing["advice"] for timing in timings if timing["advice"]})
-    header = (table.header[0], "Speed", *table.header[1:])
-    notes = ["Speed is against FP32 on the same runtime and threads.", *table.notes, *advice]
-    return replace(table, header=header, rows=rows, notes=notes) if rows else None
+    if not base:
+        del columns["speed"]
+    if not benchmark["frame"]:
+        del columns["frame_ms"]
+    speeds = {id(x): speed for key in labels for x, speed in speed_ups(benchmark, base or "", key)}
+    rows: list[list[Cell]] = []
+    for timing in timings:
+        own = {"label": labels[timing["sha256"]], "engine": describe_runtime(timing)}
+        rows.append([{**timing, **own, "speed": speeds.get(id(timing))}[key] for key in columns])
+    notes = [
+        "Latency is for one image, without resizing. Memory is the peak of a whole process.",
+        *([f"Speed-up is against {labels[base]} on the same runtime and threads."] if base else []),
+        *_health_notes(benchmark),
+        *(
+            f"Run on end, {labels[timing['sha256']]} on {describe_runtime(timing)} went from "
+            f"{windows[0]['fps']:.1f} FPS to {windows[-1]['fps']:.1f} in "
+            f"{windows[-1]['seconds']:.0f} s."
+            for timing in timings
+            if (windows := timing["sustained"])
+        ),
+        *sorted({timing["advice"] for timing in timings if timing["advice"] and base}),
+    ]
+    return Table(f"On {device or benchmark['device']}", list(columns.values()), rows, notes)
 
 
-def sustained_table(timing: Mapping[str, Any]) -> tuple[Row, list[Row]]:
-    rows = [
-        (f"{window['seconds']:.0f} s", f"{window['fps']:.1f}", *_health(window["health"])[1:])
+def sustained_table(timing: Json) -> Table:
+    rows: list[list[Cell]] = [
+        [f"{window['seconds']:.0f} s", window["fps"], *_health(window["health"])[1:]]
         for window in timing["sustained"]
     ]
-    return ("After", "FPS", "Clock", "Temperature", "Throttling"), rows
+    health = map(Column, ("Clock", "Temperature", "Throttling"))
+    title = f"{timing['model']} on {describe_runtime(timing)}"
+    return Table(title, [Column("After"), Column("FPS", ".1f"), *health], rows)
 
 
-def _health(health: Mapping[str, Any]) -> Row:
-    flags = health["throttle_flags"]
-    return (
-        f"{health['governor']} governor" if health["governor"] else "-",
-        _figure(health["megahertz"], ".0f", "MHz"),
-        _figure(health["celsius"], ".1f", "C"),
-        "-" if flags is None else ", ".join(flags) or "not throttled",
-    )
+def _health_notes(benchmark: Json) -> list[str]:
+    return [
+        f"{when.capitalize()}: {', '.join(state)}."
+        for when in ("before", "after")
+        if (state := [cell for cell in _health(benchmark[when]) if cell])
+    ] or ["This machine reports no governor, temperature or throttling."]
 
 
-def _figure(value: float | None, form: str, unit: str) -> str:
-    return "-" if value is None else f"{value:{form}} {unit}"
+def _health(health: Json) -> list[str | None]:
+    flags, clock, heat = health["throttle_flags"], health["megahertz"], health["celsius"]
+    return [
+        health["governor"] and f"{health['governor']} governor",
+        None if clock is None else f"{clock:.0f} MHz",
+        None if heat is None else f"{heat:.1f} C",
+        None if flags is None else ", ".join(flags) or "not throttled",
+    ]

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,24 +12,28 @@ from kerasseg.data.dataset import Dataset
 from kerasseg.evaluation.scores import Scores
 from kerasseg.resizing import resize_image, resize_mask
 from kerasseg.runtime.drawing import overlay
+from kerasseg.runtime.segmenter import Segmenter
 
-_RANKS = {"Worst": 0, "Lower quartile": 0.25, "Median": 0.5, "Upper quartile": 0.75, "Best": 1}
-_LONGEST_SIDE = 320
+_EACH = 3
+_LONGEST_SIDE = 400
 
 
 def draw_samples(
-    data: Dataset, segmenters: Mapping[str, Callable[[np.ndarray], np.ndarray]], ranking: Scores
+    data: Dataset, segmenters: Mapping[str, Segmenter], before: Scores, after: Scores
 ) -> list[dict[str, Any]]:
-    """Draw the images at fixed ranks of Dice, so that the choice cannot flatter the model."""
-    order = np.argsort([image.dice for image in ranking.images], kind="stable")
-    chosen = {int(order[round(rank * (len(order) - 1))]): label for label, rank in _RANKS.items()}
+    """Draw the images that lose most from `before` to `after`, the worst, and the median one."""
+    old, new = (np.array([image.dice for image in scores.images]) for scores in (before, after))
+    by_dice, by_change = np.argsort(new, kind="stable"), np.argsort(new - old, kind="stable")
+    chosen = {int(index): "Large loss" for index in by_change[:_EACH] if new[index] < old[index]}
+    for index in by_dice[:_EACH].tolist():
+        chosen.setdefault(index, "Low Dice")
+    chosen.setdefault(int(by_dice[len(new) // 2]), "For comparison, the median")
     rows = []
-    for index, label in chosen.items():
+    for index, reason in chosen.items():
         image = data[index].image
-        masks = {name: segment(image) for name, segment in segmenters.items()}
-        masks["truth"] = data[index].mask
-        pictures = {name: _jpeg(image, mask) for name, mask in masks.items()}
-        rows.append({"index": index, "rank": label, "pictures": pictures})
+        pictures = {name: _jpeg(image, segment(image)) for name, segment in segmenters.items()}
+        truth = _jpeg(image, data[index].mask)
+        rows.append({"index": index, "reason": reason, "truth": truth, "pictures": pictures})
     return rows
 
 

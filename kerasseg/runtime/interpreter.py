@@ -106,10 +106,14 @@ class TFLiteModel:
         ]
 
     def arithmetic(self) -> str:
-        """Name what this CPU really computes the convolutions in: int8, float16 or float32."""
-        for name, _, output in self.operators():
-            if ("CONV" in name or name == "FULLY_CONNECTED") and output["dtype"] != np.float32:
-                return str(np.dtype(output["dtype"]).name)
+        """Name what this CPU really computes the convolutions in, such as int8 or float16."""
+        kinds = {
+            np.dtype(output["dtype"]).name
+            for name, _, output in self.operators()
+            if "CONV" in name or name == "FULLY_CONNECTED"
+        }
+        if kinds - {"float32"}:
+            return " and ".join(sorted(kinds, reverse=True))
         # No interface says whether XNNPACK took up a file's request for half precision, but
         # results that were computed in it have no further digits.
         try:

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -61,6 +62,7 @@ class Segmenter:
         else:
             self.metadata = getattr(model, "kerasseg_metadata", None)
             self._network = _one_at_a_time(getattr(model, "predict_on_batch", model))
+        self._arithmetic = getattr(model, "arithmetic", lambda: "float32")
         sides = tuple(size or getattr(model, "input_shape", ())[1:3])
         if len(sides) != 2 or None in sides:
             raise SettingError("This model has no fixed input size. Pass size=(height, width).")
@@ -79,7 +81,7 @@ class Segmenter:
 
     def arithmetic(self) -> str:
         """Name what the model really computes in here: int8, float16 or float32."""
-        return self._network.arithmetic() if isinstance(self._network, TFLiteModel) else "float32"
+        return str(self._arithmetic())
 
     def __call__(self, frame: np.ndarray, size: Size | None = None) -> np.ndarray:
         """Map a uint8 (H, W, 3) RGB, RGBA or (H, W) grey frame to uint8 class ids.
@@ -141,6 +143,11 @@ def _tflite_metadata(path: Path) -> Metadata:
         raise ModelError(
             f"{path} has no kerasseg metadata, so what it expects is unknown. It is cut short, "
             "or it did not come from `kerasseg export`."
+        )
+    if metadata.over_budget is not None:
+        warnings.warn(
+            f"{path} failed its check: it loses {metadata.over_budget:.4f} validation Dice.",
+            stacklevel=3,
         )
     return metadata
 

@@ -11,7 +11,7 @@ import keras
 
 from kerasseg import graph, metrics
 from kerasseg.errors import ModelError
-from kerasseg.evaluation.overlap import score_image
+from kerasseg.evaluation.overlap import mean_dice
 from kerasseg.progress import duration, say
 from kerasseg.runtime.segmenter import Segmenter
 from kerasseg.saving import float32_copy, save_model
@@ -89,13 +89,12 @@ class _ValidateInTiles(keras.callbacks.Callback):
     def __init__(self, recipe: Recipe, copy: keras.Model, overlap: int | None) -> None:
         super().__init__()
         self.copy, self.segmenter = copy, Segmenter(copy, tile_overlap=overlap)
-        self.samples = [(sample.name, sample.image, sample.mask) for sample in recipe.split.val]
+        self.samples = [(sample.image, sample.mask) for sample in recipe.split.val]
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         self.copy.set_weights(self.model.get_weights())
         logs["val_dice"] = statistics.fmean(
-            score_image(name, mask, self.segmenter(image)).dice
-            for name, image, mask in self.samples
+            mean_dice(mask, self.segmenter(image)) for image, mask in self.samples
         )
 
 

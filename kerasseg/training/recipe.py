@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import keras
 
 from kerasseg import graph
+from kerasseg.adapting import as_logits
 from kerasseg.data.augmentation import Augment
 from kerasseg.data.splits import Split
 from kerasseg.errors import ModelError, SettingError
@@ -70,6 +71,11 @@ class Recipe:
         size, logits = graph.input_size(self.model), tuple(self.model.outputs[0].shape[1:3])
         if logits != size:
             raise ModelError(f"The model's logits are {logits} but its input is {size}.")
+        if as_logits(self.model) is not self.model:
+            raise ModelError(
+                "The model must return logits, and this one returns probabilities. "
+                "kerasseg.adapt(model) takes off its last activation."
+            )
         if self.tile_overlap is not None:
             if not self.crops:
                 raise SettingError("tile_overlap is for a model that trains on crops. Set crops.")

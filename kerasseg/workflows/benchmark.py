@@ -14,6 +14,7 @@ import numpy as np
 
 from kerasseg.errors import SettingError
 from kerasseg.files import PathLike, sha256
+from kerasseg.input_ranges import PIXELS
 from kerasseg.progress import say
 from kerasseg.resizing import Size
 from kerasseg.runtime.device import Health, device_name, read_health
@@ -21,7 +22,7 @@ from kerasseg.runtime.interpreter import DEFAULT_RUNTIME
 from kerasseg.runtime.timing import interleave
 from kerasseg.workflows.benchmark_job import Job, Loaded
 from kerasseg.workflows.child import Child
-from kerasseg.workflows.model_files import is_keras
+from kerasseg.workflows.model_files import UNTOLD, Foreign, is_keras
 
 _WINDOWS = 20
 _LONGEST_SIDE = 20_000
@@ -99,10 +100,23 @@ def benchmark(
         raise SettingError("Name at least one model, and a number of seconds above zero.")
     if frame and not all(1 <= side <= _LONGEST_SIDE for side in frame):
         raise SettingError(f"A frame's sides must be from 1 to {_LONGEST_SIDE}. Received: {frame}")
+    # What a model expects of its pixels makes no difference to its time.
+    return time_models(paths, runtimes, counts, seconds, frame, sustained, Foreign(PIXELS))
+
+
+def time_models(
+    paths: Sequence[Path],
+    runtimes: Sequence[str] = (DEFAULT_RUNTIME,),
+    counts: Sequence[int | None] = (None,),
+    seconds: float = 2.0,
+    frame: Size | None = None,
+    sustained: float = 0.0,
+    told: Foreign = UNTOLD,
+) -> Benchmark:
     before, timings = read_health(), list[Timing]()
     for index, count in enumerate(counts):
         jobs = [
-            Job(path, name, count, frame)
+            Job(path, name, count, frame, told)
             for path in paths
             for name in (runtimes[: index == 0] if is_keras(path) else runtimes)
         ]

@@ -16,7 +16,7 @@ from kerasseg.runtime.interpreter import TFLiteModel, interpreter_class
 from kerasseg.runtime.segmenter import Segmenter
 from kerasseg.runtime.timing import take_turn
 from kerasseg.workflows.backend import start_keras
-from kerasseg.workflows.model_files import is_keras, load_keras
+from kerasseg.workflows.model_files import Foreign, is_keras, load_keras
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Job:
     runtime: str
     threads: int | None
     frame: Size | None
+    told: Foreign
 
     def load(self) -> Loaded:
         self.calls: dict[str, Callable[[], object]] = {}
@@ -64,7 +65,7 @@ class Job:
         import keras
 
         start = time.perf_counter()
-        model = load_keras(self.path)
+        model = load_keras(self.path, self.told)
         load_ms = 1000 * (time.perf_counter() - start)
         batch = _picture(model.input_shape[1:3])[np.newaxis].astype(np.float32)
         self.calls["model"] = partial(model.predict_on_batch, batch)

@@ -1,5 +1,6 @@
 """Where a verb's data is, and how to read it."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -20,6 +21,8 @@ class DataSource:
     masks: str | None = None
     classes: Sequence[str] | None = None
     ignore: int | None = None
+    patients: str | None = None
+    splits: str | None = None
 
     @staticmethod
     def given(
@@ -28,13 +31,16 @@ class DataSource:
         masks: PathLike | None,
         classes: Sequence[str] | None,
         ignore: int | None,
+        patients: PathLike | None = None,
+        splits: PathLike | None = None,
     ) -> dict[str, Any]:
         """Return the fields that are not None, in a form that holds from any working folder."""
         folder = None if root is None else Path(root).expanduser().resolve()
 
         def anchored(named: PathLike | None) -> str | None:
             # Shell completion writes a path from the working folder, not from the data's.
-            if named is None or (folder and (folder / named).is_dir()) or not Path(named).is_dir():
+            inside = named is not None and folder and os.path.exists(folder / named)
+            if named is None or inside or not os.path.exists(named):
                 return named if named is None else str(named)
             return str(Path(named).resolve())
 
@@ -44,6 +50,8 @@ class DataSource:
             "masks": anchored(masks),
             "classes": classes if classes is None or isinstance(classes, str) else list(classes),
             "ignore": ignore,
+            "patients": anchored(patients),
+            "splits": anchored(splits),
         }
         return {name: value for name, value in values.items() if value is not None}
 

@@ -10,10 +10,11 @@ from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL, find_protocol
 from kerasseg.evaluation.scores import Scores, score_dataset
 from kerasseg.files import PathLike
 from kerasseg.progress import say
+from kerasseg.resizing import Size
 from kerasseg.runtime.interpreter import DEFAULT_RUNTIME
 from kerasseg.workflows.data_source import DataSource
-from kerasseg.workflows.model_data import known_parts, load_for, parts_for
-from kerasseg.workflows.model_files import is_keras, load_keras, open_segmenter
+from kerasseg.workflows.model_data import check_classes, load_for, parts_for, unseen
+from kerasseg.workflows.model_files import Foreign, open_segmenter
 
 
 def evaluate(
@@ -24,10 +25,16 @@ def evaluate(
     protocol: str = DEFAULT_PROTOCOL,
     threads: int | None = None,
     runtime: str = DEFAULT_RUNTIME,
+    input_range: str | None = None,
+    size: Size | None = None,
+    output: int | None = None,
+    layers: PathLike | None = None,
     images: PathLike | None = None,
     masks: PathLike | None = None,
     classes: Sequence[str] | None = None,
     ignore: int | None = None,
+    patients: PathLike | None = None,
+    splits: PathLike | None = None,
 ) -> Scores:
     """Score a `.tflite` or `.keras` file image by image.
 
@@ -39,18 +46,17 @@ def evaluate(
         protocol: original scores at each image's own size. biunet and bise_unet score as those
             papers do, which gives figures that compare with theirs only.
         threads, runtime: For a `.tflite` file. The defaults are all cores and ai-edge-litert.
-        images, masks, classes, ignore: See `load_dataset`.
+        input_range, size, output, layers: For a model from elsewhere. See `export`.
+        images, masks, classes, ignore, patients, splits: See `load_dataset`.
     """
     if split not in (None, "all", *PARTS):
         raise SettingError(f"The split must be {', '.join(PARTS)} or all, not {split}.")
     manner = find_protocol(protocol).description
     path = Path(model)
-    segmenter = open_segmenter(path, threads, runtime)
-    dataset = load_for(path, DataSource(**DataSource.given(data, images, masks, classes, ignore)))
-    if segmenter.classes is None and is_keras(path):
-        from kerasseg.graph import check_classes
-
-        check_classes(load_keras(path), len(dataset.classes))
+    segmenter = open_segmenter(path, threads, runtime, Foreign(input_range, size, output, layers))
+    given = DataSource.given(data, images, masks, classes, ignore, patients, splits)
+    dataset = load_for(path, DataSource(**given))
+    check_classes(path, segmenter, dataset)
     chosen = _choose(path, dataset, split)
     which = split or "those new to the model"
     say(f"Scoring {len(chosen)} of {len(dataset)} images ({which}) {manner}.")
@@ -64,8 +70,6 @@ def _choose(model: Path, data: Dataset, split: str | None) -> Dataset:
         if chosen := parts_for(model, data).get(split):
             return chosen
         raise DataError(f"This folder has none of the {split} images of {model}.")
-    known = known_parts(model, data)
-    seen = {sample.name for part in ("train", "val") for sample in known.get(part, ())}
-    if len(seen) == len(data):
+    if not (chosen := unseen(model, data)):
         raise DataError(f"{model} has seen all these images. To score them, pass --split all.")
-    return data.select(sample.name for sample in data if sample.name not in seen)
+    return chosen

@@ -1,41 +1,71 @@
-"""A Keras model to checked FP32, fp16 and int8 TFLite files."""
+"""A Keras model to checked FP32, fp16 and int8 TFLite files, and their report."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
-from kerasseg.conversion.verify import Check
 from kerasseg.data.dataset import Dataset
-from kerasseg.errors import DataError, ModelError, SettingError
+from kerasseg.errors import BudgetError, DataError, ModelError, SettingError
 from kerasseg.files import PathLike, sha256
 from kerasseg.metadata import Metadata, read_metadata
 from kerasseg.progress import say
-from kerasseg.workflows import export_job
+from kerasseg.quantization import DEFAULT_BUDGET, TUNING_STEPS, Budget, LayerLoss
+from kerasseg.resizing import Size
 from kerasseg.workflows.backend import require
 from kerasseg.workflows.child import Child
 from kerasseg.workflows.data_source import DataSource
+from kerasseg.workflows.export_job import ExportedFile, Job
+from kerasseg.workflows.measure import measure
 from kerasseg.workflows.model_data import load_for, parts_for
-from kerasseg.workflows.model_files import is_keras
-from kerasseg.workflows.run_folder import PRECISIONS, RunFolder, tflite_path
+from kerasseg.workflows.model_files import UNTOLD, Foreign, is_keras
+from kerasseg.workflows.report import report_run, write_report
+from kerasseg.workflows.results import Results
+from kerasseg.workflows.run_folder import RunFolder, tflite_paths
 
 
 @dataclass(frozen=True)
-class ExportedFile:
-    path: str
-    bytes: int
-    check: Check
+class Quantization:
+    """See `export`."""
+
+    max_dice_drop: float = DEFAULT_BUDGET
+    qat: bool = False
+    prune: float | None = None
+    tuning_steps: int = TUNING_STEPS
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.max_dice_drop <= 1:
+            raise SettingError(f"--max-dice-drop must be from 0 to 1, not {self.max_dice_drop}.")
+        if self.prune is not None and not 0 < self.prune < 1:
+            raise SettingError(f"--prune takes a share between 0 and 1, not {self.prune}.")
+        if self.tuning_steps < 2:
+            raise SettingError(f"--tuning-steps must be at least 2, not {self.tuning_steps}.")
+        if self.qat or self.prune:
+            require("train,optimize", "tensorflow_model_optimization", "tf_keras")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Export:
+    """The files, how int8 was held to its budget, and its layers from the most harmful down."""
+
     fp32: ExportedFile
     fp16: ExportedFile
     int8: ExportedFile
+    int8_qat: ExportedFile | None = None
+    int8_pruned: ExportedFile | None = None
+    quantization: Quantization
+    budget: Budget
+    diagnosis: tuple[LayerLoss, ...]
+    diagnosis_images: int
     calibration_images: int
     check_images: int
+    input_size: Size
+    macs: int
+    parameters: int
     model_sha256: str
+    report: str | None = None
+
+    def files(self) -> dict[str, ExportedFile]:
+        return {name: x for name, x in vars(self).items() if isinstance(x, ExportedFile)}
 
 
 def export(
@@ -44,85 +74,126 @@ def export(
     *,
     out: PathLike | None = None,
     overwrite: bool = False,
+    report: bool = True,
+    max_dice_drop: float = DEFAULT_BUDGET,
+    qat: bool = False,
+    prune: float | None = None,
+    tuning_steps: int = TUNING_STEPS,
+    input_range: str | None = None,
+    size: Size | None = None,
+    output: int | None = None,
+    layers: PathLike | None = None,
     images: PathLike | None = None,
     masks: PathLike | None = None,
     classes: Sequence[str] | None = None,
     ignore: int | None = None,
+    patients: PathLike | None = None,
+    splits: PathLike | None = None,
 ) -> Export:
-    """Write `NAME_fp32.tflite`, `_fp16` and `_int8`, each checked against the Keras model.
+    """Write `NAME_fp32.tflite`, `_fp16` and `_int8`, each checked, and a report on them.
 
     Args:
-        model: A run folder, or a `.keras` file of a model from RGB in 0..255 to logits.
-        data: Its training split calibrates int8, and its validation split checks the files.
-            The default is the run's data.
+        model: A run folder, or a `.keras` file of any segmentation model.
+        data: Its training split calibrates int8, its validation split holds the budget, and its
+            test split is reported on. The default is the run's data.
         out: The folder to write to. The default is the model's.
         overwrite: Replace files of those names. A run's own are always replaced.
-        images, masks, classes, ignore: See `load_dataset`.
+        report: Score the test images and write the report.
+        max_dice_drop: The most validation Dice that int8 may lose. Past it, int8 is repaired.
+        qat: Also write an int8 file from quantization-aware fine-tuning.
+        prune: Also write an int8 file with this share of its weights zeroed.
+        tuning_steps: The length of each of those fine-tunings, in batches of 8.
+        input_range, size, output: For a model from elsewhere. See `adapt`.
+        layers: A Python file that defines the model's own layers.
+        images, masks, classes, ignore, patients, splits: See `load_dataset`.
+
+    Raises:
+        BudgetError: If the int8 file still misses the budget, once everything is written.
     """
     require("train", "keras", "tensorflow")
+    quantization = Quantization(max_dice_drop, qat, prune, tuning_steps)
     path = RunFolder.open(Path(model)).model if Path(model).is_dir() else Path(model)
     if not is_keras(path):
         raise ModelError(f"{path} is already exported. Name a run folder or a .keras file.")
-    folder = path.parent if out is None else Path(out)
-    if RunFolder(folder).has("run") and not folder.samefile(path.parent):
-        raise SettingError(f"{folder} holds another run. Name another folder with --out.")
-    given = DataSource.given(data, images, masks, classes, ignore)
-    run = RunFolder.around(path)
-    in_run = run is not None and folder.resolve() == run.path.resolve()
-    for target in _targets(path, folder).values():
-        if target.exists() and not (overwrite or in_run):
-            raise SettingError(f"{target} already exists. Pass --overwrite or another --out.")
-    if data is not None:
-        source = DataSource(**given)
-    elif run is not None:
-        source = replace(run.settings().data, **given)
-    else:
+    folder, run = path.parent if out is None else Path(out), RunFolder.around(path)
+    results = _results_folder(path, folder, overwrite)
+    given = DataSource.given(data, images, masks, classes, ignore, patients, splits)
+    if data is None and run is None:
         raise SettingError("int8 is calibrated on training images. Name their folder with --data.")
-    parts = parts_for(path, load_for(path, source))
-    if "train" not in parts:
-        raise DataError(f"{source.root} has none of the training images of {path} to calibrate on.")
-    result = export_files(path, parts["train"], parts.get("val", parts["train"]), folder)
-    if in_run and RunFolder(folder).report.exists():
-        say(f"To bring the report up to date, run: kerasseg report {folder}")
+    source = replace(run.settings().data, **given) if run and data is None else DataSource(**given)
+    parts = parts_for(path, dataset := load_for(path, source))
+    if missing := {"train", "val"} - parts.keys():
+        raise DataError(f"{source.root} has none of the {min(missing)} images of {path}.")
+    told = Foreign(input_range, size, output, layers)
+    result = export_files(path, parts["train"], parts["val"], folder, quantization, told)
+    if not isinstance(results, RunFolder):
+        for stale in results.files():
+            stale.unlink()
+    results.write("export", asdict(result))
+    if report and isinstance(results, RunFolder):
+        test = None if given else results.split(dataset).test
+        result = replace(result, report=str(report_run(results, test)))
+    elif report and "test" in parts:
+        files = {name: Path(file.path) for name, file in result.files().items()}
+        measure(results, {"keras": path, **files}, parts["test"], told=told)
+        result = replace(result, report=str(write_report(results)))
+    check_budget(results, result)
     return result
 
 
-def export_files(model: Path, train: Dataset, val: Dataset, folder: Path) -> Export:
-    metadata = read_metadata(model)
-    if metadata is None:
-        say(f"{model} has no kerasseg metadata. It is taken to expect RGB in 0..255.")
-        metadata = Metadata(train.classes, train.encoding)
-    job = export_job.Job(
-        model,
-        _targets(model, folder),
-        metadata,
-        _spread(train, export_job.CALIBRATION_IMAGES),
-        _spread(val, export_job.CHECK_IMAGES),
-    )
-    say(f"Exporting, with int8 calibrated on {len(job.calibration)} training images.")
+def _results_folder(model: Path, folder: Path, overwrite: bool) -> Results:
+    run = RunFolder.around(model)
+    if run is not None and folder.resolve() == run.path.resolve():
+        return run
+    if RunFolder(folder).has("run") and not folder.samefile(model.parent):
+        raise SettingError(f"{folder} holds another run. Name another folder with --out.")
+    results = Results(folder / f"{model.stem}_report")
+    for target in (*tflite_paths(folder, model.stem), *results.files()):
+        if target.exists() and not overwrite:
+            raise SettingError(f"{target} already exists. Pass --overwrite or another --out.")
+    return results
+
+
+def export_files(
+    model: Path,
+    train: Dataset,
+    val: Dataset,
+    folder: Path,
+    quantization: Quantization,
+    told: Foreign = UNTOLD,
+) -> Export:
+    metadata = read_metadata(model) or Metadata(train.classes, train.encoding)
+    job = Job(model, told, metadata, train, val, quantization.max_dice_drop)
+    say("Exporting, with int8 calibrated on training images.")
     failure = f"The TFLite converter failed on {model}"
     with Child(job, failure, KERAS_BACKEND="tensorflow", CUDA_VISIBLE_DEVICES="") as child:
-        checks: dict[str, Check] = child.call("run")
-    files = {
-        precision: ExportedFile(str(path), path.stat().st_size, checks[precision])
-        for precision, path in job.targets.items()
-    }
-    result = Export(
-        **files,
-        calibration_images=len(job.calibration),
-        check_images=len(job.checking),
-        model_sha256=sha256(model),
-    )
-    if (run := RunFolder.around(model)) is not None and folder.samefile(run.path):
-        run.write("export", asdict(result))
-    return result
+        fp32, plain = child.call("convert", bool(quantization.qat or quantization.prune))
+        say(f"Validation Dice is {fp32:.4f} in FP32 and {plain:.4f} in int8.")
+        if plain < fp32 - quantization.max_dice_drop:
+            say(f"That loses more than {quantization.max_dice_drop:g}. Repairing it.")
+            child.call("repair")
+        findings = child.call("findings")
+        if quantization.qat:
+            say(f"Fine-tuning for int8, for {quantization.tuning_steps} steps.")
+            child.call("train_aware", quantization.tuning_steps)
+        if quantization.prune:
+            say(f"Pruning to {quantization.prune:.0%}, over {quantization.tuning_steps} steps.")
+            child.call("prune", quantization.prune, quantization.tuning_steps)
+        files: dict[str, ExportedFile] = child.call("write", folder)
+    # An earlier file that passed must not outlive a failure, nor stand for another model.
+    for stale in set(tflite_paths(folder, model.stem)) - {Path(x.path) for x in files.values()}:
+        stale.unlink(missing_ok=True)
+    return Export(**files, **findings, quantization=quantization, model_sha256=sha256(model))
 
 
-def _targets(model: Path, folder: Path) -> dict[str, Path]:
-    return {precision: tflite_path(folder, model.stem, precision) for precision in PRECISIONS}
-
-
-def _spread(data: Dataset, most: int) -> Dataset:
-    """Take samples evenly from first to last, since neighbours by name are often alike."""
-    chosen = np.linspace(0, len(data) - 1, min(most, len(data))).round().astype(int)
-    return data.select(data[index].name for index in chosen)
+def check_budget(results: Results, result: object) -> None:
+    """Raise BudgetError, which carries `result`, unless the exported int8 file met its budget."""
+    exported = results.read("export")
+    budget = exported["budget"]
+    if not budget["met"]:
+        raise BudgetError(
+            f"int8 loses {budget['fp32_dice'] - budget['chosen']['dice']:.4f} validation Dice even "
+            f"after repair, and {budget['max_dice_drop']:g} is allowed. The file is "
+            f"{exported['int8']['path']}. Use the fp16 file, try --qat, or raise --max-dice-drop.",
+            result,
+        )

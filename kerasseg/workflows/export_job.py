@@ -1,64 +1,217 @@
 """The part of `export` that runs in a child process, on the TensorFlow backend."""
 
+import tempfile
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from kerasseg.conversion.verify import Check, verify
+from kerasseg.data.augmentation import Augmentation
 from kerasseg.data.crops import random_crop
 from kerasseg.data.dataset import Dataset
+from kerasseg.errors import ModelError
+from kerasseg.evaluation.scores import dataset_dice
 from kerasseg.files import written_whole
-from kerasseg.metadata import Metadata
-from kerasseg.resizing import Size, resize_image
-from kerasseg.workflows.model_files import load_keras
+from kerasseg.metadata import Metadata, attach_metadata
+from kerasseg.quantization import Budget, LayerLoss
+from kerasseg.resizing import resize_image, resize_mask
+from kerasseg.runtime.segmenter import Segmenter
+from kerasseg.workflows.model_files import Foreign, load_keras
+from kerasseg.workflows.run_folder import tflite_path
 
-CALIBRATION_IMAGES, CHECK_IMAGES = 100, 16
+if TYPE_CHECKING:
+    from kerasseg.conversion.network import Network
+
+CALIBRATION_IMAGES, CHECK_IMAGES, BUDGET_IMAGES = 100, 24, 500
+# The run's own augmentation is unknown here, and a flip may swap left for right.
+_MILD = Augmentation(flips=False, turns=False, rotation=15, zoom=1.2, shift=0.05)
+_TUNING_BATCH = 8
 
 
 @dataclass(frozen=True)
+class ExportedFile:
+    """`val_dice` is on the budget's images. `in_float` names an int8 file's float32 layers."""
+
+    path: str
+    bytes: int
+    check: Check
+    val_dice: float | None
+    within_budget: bool
+    in_float: tuple[str, ...]
+
+
+@dataclass
 class Job:
-    """Convert `model` to the `targets`, calibrating on one set and checking on another."""
+    """Call `convert`, then any of `repair`, `train_aware` and `prune`, then `write`."""
 
     model: Path
-    targets: dict[str, Path]
+    told: Foreign
     metadata: Metadata
-    calibration: Dataset
-    checking: Dataset
+    train: Dataset
+    val: Dataset
+    max_dice_drop: float
 
-    def run(self) -> dict[str, Check]:
+    def convert(self, for_tuning: bool) -> tuple[float, float]:
+        """Convert to each precision. Return the validation Dice of FP32 and of plain int8."""
         from kerasseg import graph
         from kerasseg.conversion import convert
+        from kerasseg.conversion.diagnose import images_needed
+        from kerasseg.conversion.network import Network
+        from kerasseg.conversion.repair import Plan, Repairer
+
+        self.keras = graph.flatten(load_keras(self.model, self.told))
+        graph.check_classes(self.keras, len(self.metadata.classes))
+        if for_tuning:
+            from kerasseg.conversion.twin import check_layers
+
+            check_layers(self.keras)
+        self.size, self.val = graph.input_size(self.keras), self.val.spread(BUDGET_IMAGES)
+        self.checking, masks = self._pairs(self.val, CHECK_IMAGES)
+        prepared = convert.prepare(self.keras)
+        with convert.Converter(prepared) as converter:
+            self.network = Network(prepared, converter.fp32())
+            self.contents = {"fp32": self.network.content, "fp16": converter.fp16()}
+        self.expected = dict.fromkeys(("fp32", "fp16", "int8"), self._logits())
+        self.dices = {"fp32": self._dice(self.contents["fp32"])}
+        self.calibration = self._pairs(self.train, CALIBRATION_IMAGES)[0]
+        count = images_needed(self.network, len(masks))
+        chosen = np.linspace(0, len(masks) - 1, count).round().astype(int)
+        probes, least = (self.checking[chosen], masks[chosen]), self._least_dice()
+        self.repairer = Repairer(self.network, self.calibration, probes, self._dice, least)
+        self.plan = Plan()
+        return self.dices["fp32"], self.repairer.dice(self.plan)
+
+    def repair(self) -> None:
+        self.plan = self.repairer.repair()
+
+    def findings(self) -> dict[str, Any]:
+        """Return the fields of `Export` that come from the graph."""
+        attempts = self.repairer.attempts
+        diagnosis: tuple[LayerLoss, ...] = tuple(self.repairer.diagnosis.values())
+        return {
+            "budget": Budget(
+                self.max_dice_drop,
+                len(self.val),
+                self.dices["fp32"],
+                tuple(attempts.values()),
+                attempts[self.plan],
+                self.repairer.passes(self.plan),
+            ),
+            "diagnosis": diagnosis,
+            "diagnosis_images": len(self.repairer.probes[0]),
+            "calibration_images": len(self.calibration),
+            "check_images": len(self.checking),
+            "input_size": self.size,
+            "macs": self.network.macs,
+            "parameters": sum(int(np.prod(x.shape)) for x in self.keras.trainable_weights),
+        }
+
+    def train_aware(self, steps: int) -> None:
+        from kerasseg.conversion.tune import train_aware
+
+        ranges = self.repairer.ranges[self.plan.ranges]
+        by_layer = {
+            operator.stage.layers[-1]: ranges[operator.outputs[0]]
+            for operator in self.network.operators
+            if len(operator.outputs) == 1 and operator.stage not in self.plan.in_float
+        }
+        original = self.keras.get_weights()
+        train_aware(self.keras, by_layer, self._batches(), steps)
+        network = self._retrace()
+        if network.tensors.keys() != ranges.keys():
+            raise ModelError("Fine-tuning changed the converted graph. Export without --qat.")
+        self._keep("int8_qat", network.quantize(ranges, self.plan.in_float), original)
+
+    def prune(self, sparsity: float, steps: int) -> None:
+        from kerasseg.conversion.calibrate import full_ranges
+        from kerasseg.conversion.tune import train_pruned
+
+        original = self.keras.get_weights()
+        train_pruned(self.keras, sparsity, self._batches(), steps)
+        network = self._retrace()
+        content = network.quantize(full_ranges(network, self.calibration), self.plan.in_float)
+        self._keep("int8_pruned", content, original)
+
+    def write(self, folder: Path) -> dict[str, ExportedFile]:
+        """Check and write every file. None appears until all have passed."""
         from kerasseg.conversion.standard_metadata import write_tflite
 
-        model = load_keras(self.model)
-        graph.check_classes(model, len(self.metadata.classes))
-        size = graph.input_size(model)
-        images = self._images(self.checking, size, CHECK_IMAGES)
-        expected = model.predict(images.astype(np.float32), batch_size=1, verbose=0)
-        prepared = convert.prepare(model)
-        in_float = convert.fragile_layers(prepared)
-        with convert.Converter(prepared, in_float) as converter:
-            contents = {
-                "fp32": converter.fp32(),
-                "fp16": converter.fp16(),
-                "int8": converter.int8(self._images(self.calibration, size, CALIBRATION_IMAGES)),
-            }
-        checks = {}
-        # No file appears until all have passed.
+        self.contents["int8"] = self.repairer.build(self.plan)
+        self.dices["int8"] = self.repairer.dice(self.plan)
+        stages = dict.fromkeys(operator.stage for operator in self.network.operators)
+        in_float = tuple(x.layers[0] for x in stages if x.fragile or x in self.plan.in_float)
+        files = {}
         with ExitStack() as drafts:
-            for precision, target in self.targets.items():
+            for name, expected in self.expected.items():
+                dice, is_int8 = self.dices.get(name), name.startswith("int8")
+                passes = not is_int8 or self.dices[name] >= self._least_dice()
+                drop = None if passes else self.dices["fp32"] - self.dices[name]
+                target = tflite_path(folder, self.model.stem, name, passes)
                 draft = drafts.enter_context(written_whole(target))
-                write_tflite(draft, contents[precision], self.metadata)
-                checks[precision] = verify(draft, precision, images, expected)
-        checks["int8"] = replace(checks["int8"], in_float=tuple(layer.name for layer in in_float))
-        return checks
+                write_tflite(draft, self.contents[name], replace(self.metadata, over_budget=drop))
+                check, size = verify(draft, name[:4], self.checking, expected), draft.stat().st_size
+                files[name] = ExportedFile(
+                    str(target), size, check, dice, passes, in_float if is_int8 else ()
+                )
+        return files
 
-    def _images(self, data: Dataset, size: Size, tiles: int) -> np.ndarray:
-        """Return what the network sees: each image resized, or about `tiles` crops in all."""
-        if self.metadata.tile_overlap is None:
-            return np.stack([resize_image(s.image, size, self.metadata.resize) for s in data])
-        rng, each = np.random.default_rng(0), range(max(1, tiles // len(data)))
-        pairs = ((sample.image, sample.mask) for sample in data)
-        return np.stack([random_crop(*pair, size, rng)[0].copy() for pair in pairs for _ in each])
+    def _least_dice(self) -> float:
+        return self.dices["fp32"] - self.max_dice_drop
+
+    def _retrace(self) -> "Network":
+        from kerasseg.conversion import convert
+        from kerasseg.conversion.network import Network
+
+        prepared = convert.prepare(self.keras)
+        with convert.Converter(prepared) as converter:
+            return Network(prepared, converter.fp32())
+
+    def _keep(self, name: str, content: bytes, original: list[np.ndarray]) -> None:
+        """Record a fine-tuned file, and give the Keras model its own weights again."""
+        self.contents[name], self.expected[name] = content, self._logits()
+        self.dices[name] = self._dice(content)
+        self.keras.set_weights(original)
+
+    def _logits(self) -> np.ndarray:
+        images = self.checking.astype(np.float32)
+        return np.asarray(self.keras.predict(images, batch_size=1, verbose=0))
+
+    def _dice(self, content: bytes) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "trial.tflite")).write_bytes(content)
+            attach_metadata(path, self.metadata)
+            return dataset_dice(Segmenter(path), self.val)
+
+    def _batches(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        from kerasseg.training.batches import Batches
+
+        batches = Batches(
+            self.train,
+            self.size,
+            _TUNING_BATCH,
+            shuffle=True,
+            augmentation=_MILD,
+            resize=self.metadata.resize,
+            crops=None if self.metadata.tile_overlap is None else _TUNING_BATCH,
+        )
+        while True:
+            yield from (batches[index] for index in range(len(batches)))
+            batches.on_epoch_end()
+
+    def _pairs(self, data: Dataset, most: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return what the network sees, with its masks: images resized, or crops of them."""
+        data, rng, pairs = data.spread(most), np.random.default_rng(0), []
+        for sample in data:
+            image, mask = sample.image, sample.mask
+            if self.metadata.tile_overlap is None:
+                resized = resize_image(image, self.size, self.metadata.resize)
+                pairs.append((resized, resize_mask(mask, self.size)))
+            else:
+                crops = [random_crop(image, mask, self.size, rng) for _ in range(most // len(data))]
+                pairs += [(pixels.copy(), labels.copy()) for pixels, labels in crops]
+        images, masks = zip(*pairs, strict=True)
+        return np.stack(images), np.stack(masks)

@@ -1,15 +1,16 @@
 """The whole job: train, export, evaluate, benchmark, report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from kerasseg.errors import SettingError
 from kerasseg.files import PathLike
+from kerasseg.quantization import DEFAULT_BUDGET
 from kerasseg.workflows.data_source import DataSource
-from kerasseg.workflows.export import export_files
-from kerasseg.workflows.report import write_report
+from kerasseg.workflows.export import Quantization, check_budget, export_files
+from kerasseg.workflows.report import report_run
 from kerasseg.workflows.run_folder import RunFolder
 from kerasseg.workflows.train import TrainingRequest, train_run
 
@@ -28,6 +29,7 @@ def fit(
     resume: bool = False,
     overwrite: bool = False,
     stop_after: str = "report",
+    max_dice_drop: float = DEFAULT_BUDGET,
     images: PathLike | None = None,
     masks: PathLike | None = None,
     classes: Sequence[str] | None = None,
@@ -50,7 +52,7 @@ def fit(
     """
     if stop_after not in STAGES:
         raise SettingError(f"stop_after must be one of {', '.join(STAGES)}, not {stop_after}.")
-    recipe = Path(recipe)
+    recipe, quantization = Path(recipe), Quantization(max_dice_drop)
     if recipe.suffix != ".py" or not recipe.is_file():
         raise SettingError(
             f"{recipe} is not a recipe file. Try: kerasseg fit recipes/bisenet_kvasir.py --data DIR"
@@ -66,9 +68,12 @@ def fit(
     request = TrainingRequest(recipe, dict(settings or {}), source, backend, precision, seed)
     split = train_run(run, request, earlier)
     if stop_after != "train" and not run.is_exported():
-        export_files(run.model, split.train, split.val, run.path)
+        result = export_files(run.model, split.train, split.val, run.path, quantization)
+        run.write("export", asdict(result))
     if stop_after == "report":
-        write_report(run, split.test)
+        report_run(run, split.test)
+    if stop_after != "train":
+        check_budget(run, run)
     return run
 
 

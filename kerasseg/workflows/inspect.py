@@ -1,6 +1,5 @@
 """What a `.tflite` file holds, and how this machine would run it."""
 
-import math
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 from kerasseg.errors import ModelError
 from kerasseg.files import PathLike, sha256
 from kerasseg.metadata import Metadata, read_metadata
+from kerasseg.runtime.cost import operator_macs
 from kerasseg.runtime.interpreter import DEFAULT_RUNTIME
 from kerasseg.workflows.model_files import is_keras, open_tflite
 
@@ -71,14 +71,5 @@ def _facts(tensor: dict[str, Any]) -> TensorFacts:
 
 
 def _macs(name: str, inputs: list[dict[str, Any]], output: dict[str, Any]) -> int:
-    shapes: list[list[int]] = [tensor["shape"].tolist() if tensor else [] for tensor in inputs]
-    results = output["shape"].tolist()
-    if name in ("CONV_2D", "FULLY_CONNECTED"):
-        return int(math.prod(results) * math.prod(shapes[1][1:]))
-    if name == "DEPTHWISE_CONV_2D":
-        return int(math.prod(results) * math.prod(shapes[1][1:3]))
-    if name == "TRANSPOSE_CONV":
-        return int(math.prod(shapes[2][:-1]) * math.prod(shapes[1]))
-    if name == "BATCH_MATMUL":
-        return int(math.prod(results) * math.prod(shapes[0][-2:]) // results[-2])
-    return 0
+    shapes = [tensor["shape"].tolist() if tensor else [] for tensor in inputs]
+    return operator_macs(name, shapes, output["shape"].tolist())

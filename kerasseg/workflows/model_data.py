@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from kerasseg.data.dataset import Dataset
 from kerasseg.data.splits import PARTS, random_split
-from kerasseg.errors import DataError
+from kerasseg.errors import DataError, ModelError
 from kerasseg.metadata import read_metadata
 from kerasseg.progress import say
+from kerasseg.runtime.segmenter import Segmenter
 from kerasseg.workflows.data_source import DataSource
 
 
@@ -33,6 +36,22 @@ def known_parts(model: Path, data: Dataset) -> dict[str, Dataset]:
     for sample in data if parts else ():
         names.setdefault(parts.get(sample.fingerprint(), ""), []).append(sample.name)
     return {part: data.select(names[part], part) for part in PARTS if part in names}
+
+
+def unseen(model: Path, data: Dataset) -> Dataset:
+    """Return the images that the model was neither trained nor validated on."""
+    known = known_parts(model, data)
+    seen = {sample.name for part in ("train", "val") for sample in known.get(part, ())}
+    return data.select(sample.name for sample in data if sample.name not in seen)
+
+
+def check_classes(model: Path, segmenter: Segmenter, data: Dataset) -> None:
+    predicted = max(2, segmenter.logits(np.zeros((*segmenter.size, 3), np.uint8)).shape[-1])
+    if predicted != len(data.classes):
+        raise ModelError(
+            f"{model} predicts {predicted} classes but the data has {len(data.classes)}, "
+            "background included."
+        )
 
 
 def parts_for(model: Path, data: Dataset) -> dict[str, Dataset]:

@@ -22,6 +22,22 @@ _BOOLEANS = {"true": True, "false": False}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
+def run_file(path: Path, home: Path | None = None, source: str | None = None) -> ModuleType:
+    """Run a user's Python file. As a script would, it can import its neighbours in `home`."""
+    module = sys.modules["kerasseg_recipe"] = ModuleType("kerasseg_recipe")
+    module.__file__ = str(path)
+    if (folder := str((home or path.parent).resolve())) not in sys.path:
+        sys.path.append(folder)
+    with _blamed_on(path):
+        exec(compile(source or path.read_bytes(), str(path), "exec"), vars(module))
+    return module
+
+
+def classes_in(module: ModuleType) -> dict[str, Any]:
+    """Return a file's classes and functions, for loading a model with its custom layers."""
+    return {name: value for name, value in vars(module).items() if callable(value)}
+
+
 @dataclass(frozen=True)
 class RecipeFile:
     path: Path
@@ -29,22 +45,14 @@ class RecipeFile:
     module: ModuleType
 
     @classmethod
-    def load(cls, path: Path, home: Path | None = None) -> "RecipeFile":
-        """Run the file. As a script would, it can import its neighbours in `home`."""
-        module = sys.modules["kerasseg_recipe"] = ModuleType("kerasseg_recipe")
-        module.__file__ = str(path)
-        if (folder := str((home or path.parent).resolve())) not in sys.path:
-            sys.path.append(folder)
+    def load(cls, path: Path, home: Path | None = None, source: str | None = None) -> "RecipeFile":
+        """Run the file, or `source` that is yet to be written there."""
         with _blamed_on(path):
-            source = path.read_text(encoding="utf-8-sig")
-            exec(compile(source, str(path), "exec"), vars(module))
+            source = source or path.read_text(encoding="utf-8-sig")
+        module = run_file(path, home, source)
         if not callable(getattr(module, "recipe", None)):
             raise SettingError(f"{path} defines no function `recipe(data, *, ...)`.")
         return cls(path, source, module)
-
-    def classes(self) -> dict[str, type]:
-        """The classes in the file's namespace, for loading a model with its custom layers."""
-        return {name: value for name, value in vars(self.module).items() if inspect.isclass(value)}
 
     def arguments(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Return every keyword argument: its default, or its checked value from `settings`."""

@@ -1,84 +1,161 @@
-"""Measure a run's models and write its report."""
+"""Write the report of one run, of several, or of bare model files."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 from kerasseg.data.dataset import Dataset
 from kerasseg.errors import DataError, SettingError
-from kerasseg.evaluation.scores import score_dataset
-from kerasseg.files import PathLike, read_json, sha256, write_text
+from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL
+from kerasseg.files import PathLike, read_json, sha256
 from kerasseg.metadata import check_format
-from kerasseg.progress import say
-from kerasseg.reports.devices import device_table
-from kerasseg.reports.samples import draw_samples
-from kerasseg.workflows.backend import require
-from kerasseg.workflows.benchmark import benchmark as time_models
-from kerasseg.workflows.model_files import open_segmenter
-from kerasseg.workflows.run_folder import RESULTS, RunFolder
+from kerasseg.reports.comparison import compare_models
+from kerasseg.reports.devices import times_any
+from kerasseg.reports.formats import write_formats
+from kerasseg.reports.runs import compare_runs
+from kerasseg.workflows.data_source import DataSource
+from kerasseg.workflows.measure import measure
+from kerasseg.workflows.model_data import load_for, unseen
+from kerasseg.workflows.model_files import Foreign, is_keras, open_segmenter
+from kerasseg.workflows.results import Results
+from kerasseg.workflows.run_folder import RunFolder
+
+Paths = PathLike | Sequence[PathLike]
 
 
-def report(run: PathLike, *, benchmark: PathLike | Sequence[PathLike] = ()) -> Path:
-    """Write a run's `report.html` from its JSON results, and return the path.
+def report(
+    *sources: Paths,
+    data: PathLike | None = None,
+    out: PathLike | None = None,
+    benchmark: Paths = (),
+    input_range: str | None = None,
+    images: PathLike | None = None,
+    masks: PathLike | None = None,
+    classes: Sequence[str] | None = None,
+    ignore: int | None = None,
+    patients: PathLike | None = None,
+) -> Path:
+    """Write `report.html`, with its tables as JSON, Markdown, CSV and LaTeX, and return its path.
 
-    The models are scored and timed first if they have not been, or if their files have changed.
-    `benchmark` names files from `kerasseg benchmark --json` on other devices, which the run keeps.
+    Args:
+        sources: A folder of results, such as a run. Or several, to compare them. Or two or more
+            model files, with `data`. A run's models are measured again only if they have changed.
+        data: The folder that model files are scored on. It may also come last in `sources`.
+        out: The folder for a comparison. The default is `comparison`.
+        benchmark: Files from `kerasseg benchmark --json` on other devices. The folder keeps them.
+        input_range: For model files from elsewhere. See `adapt`.
+        images, masks, classes, ignore, patients: See `load_dataset`.
     """
-    folder = RunFolder.open(Path(run))
-    for file in [benchmark] if isinstance(benchmark, str | os.PathLike) else benchmark:
-        _keep_benchmark(folder, Path(file))
-    return write_report(folder, None)
+    paths = [path for source in sources for path in _paths(source)]
+    for path in paths:
+        if not path.exists():
+            raise SettingError(f"{path}: no such run folder or model file.")
+    if data is None and len(paths) > 2 and paths[0].is_file() and paths[-1].is_dir():
+        data = paths.pop()
+    if len(paths) > 1 and data is not None and all(path.is_file() for path in paths):
+        source = DataSource(**DataSource.given(data, images, masks, classes, ignore, patients))
+        folders = [_measure_files(paths, source, _comparison_folder(out), Foreign(input_range))]
+    elif paths and data is None and all(path.is_dir() for path in paths):
+        folders = [_current(path) for path in paths]
+    else:
+        raise SettingError("Name one or more run folders, or two model files and --data.")
+    for file in _paths(benchmark):
+        _keep_benchmark(folders, file)
+    if len(folders) > 1:
+        return write_comparison(folders, _comparison_folder(out))
+    return write_report(folders[0], None if out is None or data else _comparison_folder(out))
 
 
-def _keep_benchmark(run: RunFolder, file: Path) -> None:
-    hashes = {name: sha256(path) for name, path in run.models().items() if path.exists()}
-    try:
-        result = read_json(file)
-        check_format(result.pop("format_version"), file)
-        table = device_table(result, hashes)
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise SettingError(f"{file} is not the output of `kerasseg benchmark --json`.") from error
-    if table is None:
+def report_run(run: RunFolder, test: Dataset | None = None) -> Path:
+    _measure_run(run, test)
+    return write_report(run)
+
+
+def write_report(results: Results, out: Results | None = None) -> Path:
+    target = (out or results).report
+    write_formats(target, compare_models(results.path.resolve().name, results.read_all()))
+    return target
+
+
+def write_comparison(folders: Sequence[Results], out: Results) -> Path:
+    names = _distinct_names([folder.path for folder in folders])
+    runs = {name: folder.read_all() for name, folder in zip(names, folders, strict=True)}
+    write_formats(out.report, compare_runs(runs))
+    return out.report
+
+
+def _paths(given: Paths) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
+
+
+def _distinct_names(paths: Sequence[Path]) -> list[str]:
+    """Give each path's last parts, as few as tell them apart."""
+    parts = [Path(os.path.abspath(path)).parts for path in paths]
+    for path, count in Counter(parts).items():
+        if count > 1:
+            raise SettingError(f"{Path(*path)} is named twice.")
+    length = next(n for n in range(1, 1000) if len({x[-n:] for x in parts}) == len(parts))
+    return ["/".join(x[-length:]) for x in parts]
+
+
+def _comparison_folder(out: PathLike | None) -> Results:
+    """Only an earlier comparison is replaced, which can always be made again."""
+    folder = Results(Path(out or "comparison"))
+    if folder.has("run") or folder.has("export"):
+        raise SettingError(f"{folder.path} holds a model's results. Name another with --out.")
+    if folder.files() and not (folder.has("report") and folder.read("report")):
         raise SettingError(
-            f"{file} times none of the model files in {run.path}. Copy them to the device again."
+            f"{folder.files()[0]} would be replaced. Name another folder with --out."
         )
-    kept = run.read("devices")["benchmarks"] if run.has("devices") else {}
-    run.write("devices", {"benchmarks": {**kept, f"{result['device']}, {file.stem}": result}})
+    return folder
 
 
-def write_report(run: RunFolder, test: Dataset | None) -> Path:
-    require("train", "jinja2")
-    from kerasseg.reports.page import render
+def _current(path: Path) -> Results:
+    """Open a folder of results. If it is a run that still has its models, bring it up to date."""
+    run = RunFolder(path)
+    if run.has("run") and (run.model.exists() or not run.has("scores")):
+        _measure_run(run, None)
+    if not run.has("scores"):
+        raise SettingError(f"{path} is not a run folder: it has no run.json or scores.json.")
+    return run
 
+
+def _measure_run(run: RunFolder, test: Dataset | None) -> None:
     if not (run.has("history") and run.is_exported()):
         raise SettingError(f"{run.path} is not finished. Run its fit command again with --resume.")
     hashes = {name: sha256(path) for name, path in run.models().items()}
     if not run.has("scores") or run.read("scores")["sha256"] != hashes:
-        _measure(run, test or _test_images(run), hashes)
-    results = {name: run.read(name) for name in RESULTS if run.has(name)}
-    write_text(run.report, render(run.path.resolve().name, results))
-    return run.report
+        measure(run, run.models(), test or run.split().test, run.settings().protocol)
 
 
-def _test_images(run: RunFolder) -> Dataset:
-    settings = run.settings()
-    data = settings.data.load()
-    if data.sha256() != settings.data_sha256:
-        raise DataError(f"The files in {settings.data.root} have changed since {run.path} began.")
-    return data.select(run.read("split")["test"])
+def _measure_files(paths: list[Path], source: DataSource, out: Results, told: Foreign) -> Results:
+    files = dict(zip(_distinct_names(paths), paths, strict=True))
+    arithmetic = {
+        name: "float32" if is_keras(path) else open_segmenter(path, told=told).arithmetic()
+        for name, path in files.items()
+    }
+    base = next((name for name in files if arithmetic[name].startswith("float")), next(iter(files)))
+    others = [name for name in files if name != base]
+    subject = next((name for name in others if not arithmetic[name].startswith("float")), others[0])
+    test = load_for(paths[0], source)
+    for path in paths:
+        if not (test := unseen(path, test)):
+            raise DataError(f"Every image in {source.root} trained or validated one of the models.")
+    measure(out, files, test, DEFAULT_PROTOCOL, told, (base, subject))
+    return out
 
 
-def _measure(run: RunFolder, test: Dataset, hashes: dict[str, str]) -> None:
-    say(f"Scoring the Keras, FP32, fp16 and int8 models on {len(test)} test images.")
-    segmenters = {name: open_segmenter(path) for name, path in run.models().items()}
-    protocol = run.settings().protocol
-    scores = {name: score_dataset(model, test, protocol) for name, model in segmenters.items()}
-    run.write("samples", {"samples": draw_samples(test, segmenters, scores["int8"])})
-    say("Timing them.")
-    run.write(
-        "benchmark", asdict(time_models(list(run.models().values()), seconds=1.0, frame=None))
-    )
-    # The scores go last, because they say that the rest is current.
-    models = {name: asdict(score) for name, score in scores.items()}
-    run.write("scores", {"sha256": hashes, "classes": test.classes, "models": models})
+def _keep_benchmark(folders: Sequence[Results], file: Path) -> None:
+    try:
+        result = read_json(file)
+        check_format(result.pop("format_version"), file)
+        timed = [x for x in folders if times_any(result, x.read("scores")["sha256"].values())]
+        name = f"{result['device']}, {file.stem}"
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise SettingError(f"{file} is not the output of `kerasseg benchmark --json`.") from error
+    if not timed:
+        raise SettingError(f"{file} times none of the model files. Copy them to the device again.")
+    for folder in timed:
+        kept = folder.read("devices")["benchmarks"] if folder.has("devices") else {}
+        folder.write("devices", {"benchmarks": {**kept, name: result}})

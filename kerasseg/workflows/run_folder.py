@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from importlib.metadata import distributions
 from pathlib import Path
-from typing import Any
 
-from kerasseg.errors import SettingError
+from kerasseg.data.dataset import Dataset
+from kerasseg.data.splits import Split
+from kerasseg.errors import DataError, SettingError
 from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL
-from kerasseg.files import read_json, sha256, write_json
-from kerasseg.metadata import FORMAT_VERSION, check_format
+from kerasseg.files import sha256
 from kerasseg.workflows.data_source import DataSource
+from kerasseg.workflows.results import Results
 
-PRECISIONS = ("fp32", "fp16", "int8")
-RESULTS = ("split", "history", "export", "scores", "samples", "benchmark", "devices", "run")
+PRECISIONS = ("fp32", "fp16", "int8", "int8_qat", "int8_pruned")
 _PACKAGES = (
     "kerasseg",
     "keras",
@@ -49,17 +49,21 @@ def package_versions() -> dict[str, str]:
     return {name: found.version for name in _PACKAGES for found in distributions(name=name)}
 
 
-def tflite_path(folder: Path, stem: str, precision: str) -> Path:
-    return folder / f"{stem}_{precision}.tflite"
+def tflite_path(folder: Path, stem: str, precision: str, within_budget: bool = True) -> Path:
+    return folder / f"{stem}_{precision}{'' if within_budget else '_OVER_BUDGET'}.tflite"
 
 
-class RunFolder:
+def tflite_paths(folder: Path, stem: str) -> list[Path]:
+    """List every name that an export may write."""
+    return [tflite_path(folder, stem, name, met) for name in PRECISIONS for met in (True, False)]
+
+
+class RunFolder(Results):
     def __init__(self, path: Path) -> None:
-        self.path = path
+        super().__init__(path)
         self.recipe = path / "recipe.py"
         self.model = path / "model.keras"
         self.checkpoint = path / "checkpoint.npz"
-        self.report = path / "report.html"
 
     @classmethod
     def open(cls, path: Path) -> "RunFolder":
@@ -70,19 +74,19 @@ class RunFolder:
 
     @classmethod
     def around(cls, model: Path) -> "RunFolder | None":
-        """Return the run that made a model file, if the file is still in its folder."""
+        """Return the run that made a Keras model, if the file is still in its folder."""
         run = cls(model.parent)
-        return run if run.has("run") and model in run.models().values() else None
+        return run if run.has("run") and model == run.model else None
 
     def models(self) -> dict[str, Path]:
-        files = {name: tflite_path(self.path, self.model.stem, name) for name in PRECISIONS}
-        return {"keras": self.model, **files}
+        """Return the Keras model and the files of its last export."""
+        exported = self.read("export")
+        names = {key: Path(exported[key]["path"]).name for key in PRECISIONS if exported.get(key)}
+        return {"keras": self.model, **{key: self.path / name for key, name in names.items()}}
 
     def files(self) -> list[Path]:
-        """List the files here that have one of the names that a run writes."""
-        results = map(self._json, RESULTS)
-        owned = [*self.models().values(), self.checkpoint, self.recipe, self.report, *results]
-        return [path for path in owned if path.exists()]
+        own = [*tflite_paths(self.path, self.model.stem), self.model, self.checkpoint, self.recipe]
+        return [path for path in own if path.exists()] + super().files()
 
     def is_exported(self) -> bool:
         """Tell whether the TFLite files exist and come from the present Keras model."""
@@ -90,20 +94,17 @@ class RunFolder:
             return False
         return bool(self.read("export")["model_sha256"] == sha256(self.model))
 
-    def has(self, name: str) -> bool:
-        return self._json(name).is_file()
-
-    def read(self, name: str) -> dict[str, Any]:
-        content: dict[str, Any] = read_json(self._json(name))
-        check_format(content.pop("format_version"), self._json(name))
-        return content
-
-    def write(self, name: str, content: dict[str, Any]) -> None:
-        write_json(self._json(name), {"format_version": FORMAT_VERSION, **content})
-
     def settings(self) -> RunSettings:
         content = self.read("run")
         return RunSettings(**{**content, "data": DataSource(**content["data"])})
 
-    def _json(self, name: str) -> Path:
-        return self.path / f"{name}.json"
+    def split(self, data: Dataset | None = None) -> Split:
+        """Return the run's split of its data, which is loaded unless it is given."""
+        settings = self.settings()
+        data = data or settings.data.load()
+        if data.sha256() != settings.data_sha256:
+            raise DataError(
+                f"The files in {settings.data.root} have changed since {self.path} began."
+            )
+        recorded = self.read("split")
+        return Split.from_names(data.with_patients(recorded.get("patients", {})), recorded)
