@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kerasseg import datasets as datasets
     from kerasseg import layers as layers
     from kerasseg import losses as losses
     from kerasseg import metrics as metrics
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from kerasseg.counting import count as count
     from kerasseg.data.augmentation import Augmentation as Augmentation
     from kerasseg.data.dataset import Dataset as Dataset
-    from kerasseg.data.dataset import load_dataset as load_dataset
+    from kerasseg.data.loading import load_dataset as load_dataset
     from kerasseg.data.splits import Split as Split
     from kerasseg.data.splits import random_split as random_split
     from kerasseg.errors import BudgetError as BudgetError
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from kerasseg.training.schedules import warm_restarts as warm_restarts
     from kerasseg.training.transfer import transfer_weights as transfer_weights
     from kerasseg.workflows.benchmark import benchmark as benchmark
+    from kerasseg.workflows.check import check as check
     from kerasseg.workflows.evaluate import evaluate as evaluate
     from kerasseg.workflows.export import export as export
     from kerasseg.workflows.fit import fit as fit
@@ -41,7 +43,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_SUBMODULES = ("layers", "losses", "metrics", "models")
+_SUBMODULES = ("datasets", "layers", "losses", "metrics", "models")
 _HOMES = {
     "Augmentation": "data.augmentation",
     "Batches": "training.batches",
@@ -57,13 +59,14 @@ _HOMES = {
     "adamw": "training.optimizers",
     "adapt": "adapting",
     "benchmark": "workflows.benchmark",
+    "check": "workflows.check",
     "cosine_schedule": "training.schedules",
     "count": "counting",
     "evaluate": "workflows.evaluate",
     "export": "workflows.export",
     "fit": "workflows.fit",
     "inspect": "workflows.inspect",
-    "load_dataset": "data.dataset",
+    "load_dataset": "data.loading",
     "load_model": "saving",
     "predict": "workflows.predict",
     "random_split": "data.splits",

@@ -1,10 +1,12 @@
 """Use the machine's cores. Decoders and runtimes release the GIL, so threads are enough."""
 
 import os
+import platform
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -16,6 +18,16 @@ _SECONDS_TO_STOP = 5
 def all_cores() -> int:
     """Count the cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def cpu_has(flag: str) -> bool:
+    """Tell whether Linux lists this feature for the CPU."""
+    return platform.system() == "Linux" and flag in Path("/proc/cpuinfo").read_text().split()
+
+
+def lone_images_are_slow() -> bool:
+    """Without AVX-512, oneDNN convolves a batch of one hundreds of times as slowly as two."""
+    return os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1" and not cpu_has("avx512f")
 
 
 def as_finished(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

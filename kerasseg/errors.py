@@ -2,13 +2,25 @@
 
 from typing import Any
 
+_MOST_SHOWN = 20
+
 
 class KerassegError(Exception):
     """Base of every error that kerasseg raises on purpose."""
 
 
 class DataError(KerassegError):
-    """An image, a mask or a folder of them cannot be used."""
+    """An image, a mask or a folder of them cannot be used. `faults` holds every reason."""
+
+    def __init__(self, *faults: str) -> None:
+        super().__init__(*faults)
+        self.faults = faults
+
+    def __str__(self) -> str:
+        if len(self.faults) == 1:
+            return self.faults[0]
+        more = ["`kerasseg check` lists them all."] * (len(self.faults) > _MOST_SHOWN)
+        return "\n  ".join([f"{len(self.faults)} faults:", *self.faults[:_MOST_SHOWN], *more])
 
 
 class ModelError(KerassegError):

@@ -24,6 +24,12 @@ def written_whole(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def remove_drafts(folder: Path) -> None:
+    """Remove what a killed process left half written."""
+    for draft in folder.glob(".draft-*.*"):
+        draft.unlink()
+
+
 def write_text(path: Path, text: str) -> None:
     with written_whole(path) as draft:
         draft.write_text(text, encoding="utf-8")

@@ -66,5 +66,5 @@ def read_metadata(path: Path) -> Metadata | None:
         return None
     check_format(content.pop("format_version"), path)
     classes, encoding = content.pop("classes"), content.pop("mask_encoding")
-    values = tuple(encoding.pop("values"))
-    return Metadata(tuple(classes), MaskEncoding(values, **encoding), **content)
+    encoding = {key: tuple(x) if isinstance(x, list) else x for key, x in encoding.items()}
+    return Metadata(tuple(classes), MaskEncoding(**encoding), **content)

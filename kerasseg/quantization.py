@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 DEFAULT_BUDGET = 0.005
-TUNING_STEPS = 400
+TUNING_STEPS = 200
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """BiSe-UNet (Hossain and Brattain) on Kvasir-SEG, from scratch.
 
-    kerasseg fit recipes/bisenet_kvasir.py --data kvasir-seg --classes background,polyp
+    kerasseg fit recipes/bisenet_kvasir.py
+
+With no `--data`, Kvasir-SEG is downloaded from its publisher.
 
 The network, the 70/15/15 split, the loss, the batch size and the input size are the paper's.
 The departures:
@@ -25,6 +27,7 @@ import keras
 import kerasseg
 from kerasseg import models
 
+DATA = kerasseg.datasets.KVASIR_SEG
 BASELINES: dict[str, Callable[..., keras.Model]] = {
     "unet": partial(models.UNet, paper="bise_unet"),
     "bisenet": models.BiSeNet,
@@ -49,7 +52,7 @@ def recipe(
     separable_encoder: bool = False,
     separable_decoder: bool = True,
 ) -> kerasseg.Recipe:
-    split = kerasseg.random_split(data, val=0.15, test=0.15, seed=42)
+    split = kerasseg.random_split(data, val=0.15, test=0.15, seed=42, as_published=True)
     shape, classes = (size, size, 3), len(data.classes)
     if model == "bise_unet":
         network = models.BiSeUNet(

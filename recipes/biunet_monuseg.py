@@ -21,8 +21,9 @@ import kerasseg
 from kerasseg import models
 from kerasseg.data.augmentation import biunet_augmentation
 from kerasseg.data.dataset import Sample
-from kerasseg.data.splits import mark_listed
+from kerasseg.data.listings import mark_listed
 
+DATA = kerasseg.datasets.MONUSEG
 BASELINES: dict[str, Callable[..., keras.Model]] = {
     "unet": models.UNet,
     "unet_plus_plus": models.UNetPlusPlus,
@@ -52,7 +53,7 @@ def recipe(
 
     if val_names:
         data = mark_listed(data, "val", val_names)
-    split = kerasseg.random_split(data, val=0.2, group=group)
+    split = kerasseg.random_split(data, val=0.2, group=group if patient else None)
     shape, classes = (size, size, 3), len(data.classes)
     if model == "biunet":
         network = models.BiUNet(

@@ -12,4 +12,7 @@ from functools import partial
 
 import biunet_monuseg
 
+import kerasseg
+
+DATA = kerasseg.datasets.QATA_COV19
 recipe = partial(biunet_monuseg.recipe, batch_size=24, learning_rate=3e-4, patient=r"sub-S\d+")

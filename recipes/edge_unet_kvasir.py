@@ -1,15 +1,17 @@
 """EdgeUNet on Kvasir-SEG, from an ImageNet encoder, with the BiSe-UNet paper's split.
 
-    kerasseg fit recipes/edge_unet_kvasir.py --data kvasir-seg --classes background,polyp
+    kerasseg fit recipes/edge_unet_kvasir.py
 
-Add `--set size=large --set epochs=80` for the larger network. To fine-tune on other images,
-with any number of classes, add `--set start_from=tflite/edge_unet_small_kvasir.keras`.
+Add `--set size=large --set epochs=80` for the larger network. That split is by image, so
+for your own data run `kerasseg fit DATA`, which keeps copies together.
 """
 
 from functools import partial
 
 import kerasseg
 from kerasseg.data.augmentation import STRONG
+
+DATA = kerasseg.datasets.KVASIR_SEG
 
 
 def recipe(
@@ -29,7 +31,7 @@ def recipe(
     encoder_weights: str | None = "imagenet",
     start_from: str | None = None,
 ) -> kerasseg.Recipe:
-    split = kerasseg.random_split(data, val=0.15, test=0.15, seed=42)
+    split = kerasseg.random_split(data, val=0.15, test=0.15, seed=42, as_published=True)
     model = kerasseg.models.EdgeUNet(
         input_shape=None
         if height is None and width is None

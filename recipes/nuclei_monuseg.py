@@ -10,6 +10,7 @@ from functools import partial
 
 import kerasseg
 
+DATA = kerasseg.datasets.MONUSEG
 # Stains and scanners differ between hospitals far more than magnification does.
 STAINS = kerasseg.Augmentation(
     rotation=45,

@@ -18,6 +18,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure():
+    # No test may reach a publisher, whatever goes wrong.
+    os.environ["KERASSEG_MIRROR"] = "file:///nowhere"
     start_keras()
 
 

@@ -13,7 +13,7 @@ from support import ROOT, SMALL, TINY_RECIPE, execute, install, succeed
 
 from kerasseg import Segmenter, load_dataset, predict
 from kerasseg.data.images import read_image
-from kerasseg.evaluation.overlap import score_image
+from kerasseg.evaluation.image_scores import score_image
 from kerasseg.resizing import resize_image
 
 pytestmark = pytest.mark.full
@@ -114,4 +114,4 @@ def test_the_quickstart_ends_with_its_report(tmp_path):
     )
     lines = succeed(tmp_path / "tools/quickstart").splitlines()
     assert Path(lines[-1]).read_text().startswith("<!doctype html>")
-    assert float(next(line for line in lines if line.startswith("TFLite int8")).split()[2]) > 0.85
+    assert float(next(line for line in lines if line.startswith("int8")).split()[1]) > 0.85

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kerasseg import metrics
-from kerasseg.evaluation.overlap import score_image
+from kerasseg.evaluation.image_scores import score_image
 
 pytestmark = pytest.mark.every_backend
 

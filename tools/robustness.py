@@ -12,7 +12,7 @@ import numpy as np
 
 import kerasseg
 from kerasseg.data.augmentation import Pair
-from kerasseg.evaluation.overlap import score_image
+from kerasseg.evaluation.image_scores import score_image
 from kerasseg.resizing import pad_to, resize_image, resize_mask
 
 Change = Callable[[np.ndarray, np.ndarray], Pair]

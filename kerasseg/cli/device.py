@@ -1,6 +1,5 @@
 """The commands that the base install runs."""
 
-import signal
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -91,10 +90,6 @@ def predict(
     runtime: Runtime = LITERT,
 ) -> None:
     """Segment images, a video or a camera."""
-    # A service manager's stop, or a lost SSH session, then ends a recording as Ctrl-C does.
-    for stop in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
-        if signal.getsignal(stop) != signal.SIG_IGN:
-            signal.signal(stop, signal.default_int_handler)
     result = kerasseg.predict(
         model,
         source,

@@ -1,6 +1,7 @@
 """The `kerasseg` command."""
 
 import os
+import signal
 import sys
 import warnings
 from typing import Annotated
@@ -9,6 +10,7 @@ import typer
 from typer import Option
 
 import kerasseg
+from kerasseg.cli.data import check
 from kerasseg.cli.device import benchmark, evaluate, inspect, predict
 from kerasseg.cli.training import export, fit, report
 from kerasseg.errors import KerassegError
@@ -19,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fit, export, evaluate, predict, benchmark, inspect, report):
+for command in (check, fit, export, evaluate, predict, benchmark, inspect, report):
     app.command()(command)
 
 
@@ -44,6 +46,10 @@ def main() -> None:
     # Pillow warns of any image above half its limit, which whole slides are.
     warnings.filterwarnings("ignore", "Image size .* exceeds limit")
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    # A scheduler's stop, or a lost SSH session, then unwinds as Ctrl-C does.
+    for stop in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, signal.default_int_handler)
     try:
         app()
     except (KerassegError, OSError) as error:

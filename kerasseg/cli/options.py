@@ -8,8 +8,8 @@ import typer
 
 from kerasseg.errors import SettingError
 
-Images = Annotated[str | None, typer.Option(metavar="DIR", help="The folder of images.")]
-Masks = Annotated[str | None, typer.Option(metavar="DIR", help="The folder of masks.")]
+Images = Annotated[str | None, typer.Option(help="The images: a folder, or a pattern of names.")]
+Masks = Annotated[str | None, typer.Option(help="The labels: a folder, a pattern or a COCO file.")]
 Classes = Annotated[
     str | None,
     typer.Option(

@@ -15,38 +15,51 @@ from kerasseg.quantization import DEFAULT_BUDGET, TUNING_STEPS
 
 if TYPE_CHECKING:
     from kerasseg.workflows.export import Export
+    from kerasseg.workflows.export_onnx import OnnxFile
     from kerasseg.workflows.results import Results
 
 
 def fit(
-    recipe: Annotated[Path, Argument(help="A Python file with a function `recipe`.")],
-    data: Annotated[Path | None, Option(help="The folder of images and masks.")] = None,
-    out: Annotated[Path | None, Option(help="The run folder. The default is runs/RECIPE.")] = None,
+    recipe: Annotated[
+        Path, Argument(metavar="DATA|RECIPE.py", help="A data folder, or a recipe file.")
+    ],
+    data: Annotated[Path | None, Option(help="The data folder for a recipe file.")] = None,
+    out: Annotated[Path | None, Option(help="The run folder. The default is runs/NAME.")] = None,
+    minutes: Annotated[float | None, Option(help="End training after this long.")] = None,
+    folds: Annotated[int | None, Option(help="Cross-validate over this many runs.")] = None,
     assignments: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a recipe argument.")
     ] = None,
     backend: Annotated[str | None, Option(help="tensorflow, jax or torch.")] = None,
-    precision: Annotated[
-        str | None, Option(help="Train in float32 or bfloat16. The default is the faster here.")
-    ] = None,
+    precision: Annotated[str | None, Option(help="Train in float32, bfloat16 or float16.")] = None,
     seed: Annotated[int | None, Option(help="Fixes weights, order and augmentation.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     stop_after: Annotated[str, Option(help="train, export or report.")] = "report",
     max_dice_drop: options.MaxDiceDrop = DEFAULT_BUDGET,
+    devices: Annotated[int, Option(help="How many of this machine's GPUs to train on.")] = 1,
+    workers: Annotated[int, Option(help="How many machines train together.")] = 1,
+    worker: Annotated[int, Option(help="This machine's number, from 0.")] = 0,
+    coordinator: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Worker 0's address.")
+    ] = None,
     images: Images = None,
     masks: Masks = None,
     classes: Classes = None,
     ignore: Ignore = None,
+    patients: Patients = None,
+    splits: Splits = None,
     json: Json = False,
 ) -> None:
-    """Train a recipe, export it, measure it and write a report."""
+    """Train a model, export it, measure it and write a report."""
     try:
         run = kerasseg.fit(
             recipe,
             data,
             out=out,
             settings=options.settings(assignments),
+            minutes=minutes,
+            folds=folds,
             backend=backend,
             precision=precision,
             seed=seed,
@@ -54,15 +67,22 @@ def fit(
             overwrite=overwrite,
             stop_after=stop_after,
             max_dice_drop=max_dice_drop,
+            devices=devices,
+            workers=workers,
+            worker=worker,
+            coordinator=coordinator,
             images=images,
             masks=masks,
             classes=options.class_names(classes),
             ignore=ignore,
+            patients=patients,
+            splits=splits,
         )
     except BudgetError as error:
         _print_run(error.result, stop_after, json)
         raise
-    _print_run(run, stop_after, json)
+    if worker == 0:
+        _print_run(run, stop_after, json)
 
 
 def _print_run(run: "Results", stop_after: str, json: bool) -> None:
@@ -79,6 +99,7 @@ def export(
     model: Annotated[Path, Argument(help="A run folder or a .keras file.")],
     data: Annotated[Path | None, Option(help="Annotated images. The default is the run's.")] = None,
     out: Annotated[Path | None, Option(help="A folder. The default is the model's.")] = None,
+    format: Annotated[str, Option(help="tflite or onnx.")] = "tflite",
     overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier files.")] = False,
     report: Annotated[bool, Option(help="Score the test images and write a report.")] = True,
     max_dice_drop: options.MaxDiceDrop = DEFAULT_BUDGET,
@@ -105,6 +126,7 @@ def export(
             model,
             data,
             out=out,
+            format=format,
             overwrite=overwrite,
             report=report,
             max_dice_drop=max_dice_drop,
@@ -128,9 +150,14 @@ def export(
     _print_export(result, json)
 
 
-def _print_export(result: "Export", json: bool) -> None:
+def _print_export(result: "Export | OnnxFile", json: bool) -> None:
+    from kerasseg.workflows.export_onnx import OnnxFile
+
     if json:
         return print_json(asdict(result))
+    if isinstance(result, OnnxFile):
+        row = result.path, f"{result.bytes / 1e6:.2f} MB", f"{result.largest_error:.2g}"
+        return print_table(("File", "Size", "Largest logit error"), [row])
     rows = [
         (
             file.path,

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from kerasseg.quantization import Attempt, LayerLoss
 # Past this share of the arithmetic in float32, the FP32 file is the better one to ship.
 MOST_IN_FLOAT = 0.75
 _MOST_RETURNS = 24
+_STANDARD_ERRORS = 1.645
 
 
 @dataclass(frozen=True)
@@ -26,14 +28,15 @@ class Plan:
 
 
 class Repairer:
-    """Searches for an int8 file that `score` gives at least `least_dice`.
+    """Searches for an int8 file that loses at most `max_dice_drop`.
 
     Args:
         network: The FP32 graph.
         calibration: uint8 (N, H, W, 3) training images.
         probes: Validation images of that form and their masks, for the diagnosis.
-        score: Gives a file's validation Dice.
-        least_dice: FP32's validation Dice, less the budget.
+        score: Gives a file's Dice on each validation image.
+        exact: Those of the FP32 file.
+        max_dice_drop: The budget.
     """
 
     def __init__(
@@ -41,11 +44,13 @@ class Repairer:
         network: Network,
         calibration: np.ndarray,
         probes: tuple[np.ndarray, np.ndarray],
-        score: Callable[[bytes], float],
-        least_dice: float,
+        score: Callable[[bytes], list[float]],
+        exact: list[float],
+        max_dice_drop: float,
     ) -> None:
         self.network, self.calibration, self.probes = network, calibration, probes
-        self.score, self.least_dice = score, least_dice
+        self.score, self.exact, self.least_dice = score, exact, fmean(exact) - max_dice_drop
+        self._errors: dict[Plan, float] = {}
         self.ranges: dict[str, Ranges] = {PLAIN: full_ranges(network, calibration)}
         self.attempts: dict[Plan, Attempt] = {}
 
@@ -59,12 +64,17 @@ class Repairer:
     def dice(self, plan: Plan) -> float:
         if plan not in self.attempts:
             names = tuple(stage.layers[0] for stage in plan.in_float)
-            share = self.network.float_share(plan.in_float)
-            self.attempts[plan] = Attempt(plan.ranges, names, share, self.score(self.build(plan)))
+            share, dices = self.network.float_share(plan.in_float), self.score(self.build(plan))
+            self.attempts[plan] = Attempt(plan.ranges, names, share, fmean(dices))
+            self._errors[plan] = np.subtract(dices, self.exact).std() / np.sqrt(len(dices))
         return self.attempts[plan].dice
 
     def passes(self, plan: Plan) -> bool:
         return self.dice(plan) >= self.least_dice
+
+    def _surely_passes(self, plan: Plan) -> bool:
+        """Among dozens of noisy files one passes by luck, and fails on new images."""
+        return self.dice(plan) - _STANDARD_ERRORS * self._errors[plan] >= self.least_dice
 
     def repair(self) -> Plan:
         """Return the cheapest plan found that passes or, if none does, the most accurate."""
@@ -97,8 +107,8 @@ class Repairer:
         failed, last = 0, len(plans) - 1
         while failed < last:
             tried = min(last, max(1, 2 * failed))
-            if self.passes(plans[tried]):
-                return plans[bisect_left(plans, True, failed + 1, tried, key=self.passes)]
+            if self._surely_passes(plans[tried]):
+                return plans[bisect_left(plans, True, failed + 1, tried, key=self._surely_passes)]
             failed = tried
         return None
 
@@ -107,5 +117,5 @@ class Repairer:
         by_cost = sorted(plan.in_float, key=lambda stage: -self.network.float_share([stage]))
         for stage in by_cost[:_MOST_RETURNS]:
             fewer = Plan(plan.ranges, tuple(kept for kept in plan.in_float if kept != stage))
-            plan = fewer if self.passes(fewer) else plan
+            plan = fewer if self._surely_passes(fewer) else plan
         return plan

@@ -33,6 +33,18 @@ class Check:
     arithmetic: str
 
 
+def check_fp32(kind: str, logits: np.ndarray, expected: np.ndarray) -> float:
+    """Return the largest error, or raise ModelError if it is more than rounding explains."""
+    error = float(np.abs(logits - expected).max())
+    allowed = max(FP32_TOLERANCE, _FP32_RELATIVE_TOLERANCE * np.abs(expected).max())
+    if not error <= allowed:
+        raise ModelError(
+            f"The {kind} file's logits differ from the Keras model's by up to {error:.2g}; "
+            f"{allowed:.2g} is allowed."
+        )
+    return error
+
+
 def verify(path: Path, precision: str, images: np.ndarray, expected: np.ndarray) -> Check:
     """Run uint8 (N, H, W, 3) images through a file. Raise ModelError unless it gives `expected`."""
     model = TFLiteModel(path)
@@ -54,12 +66,7 @@ def verify(path: Path, precision: str, images: np.ndarray, expected: np.ndarray)
         arithmetic=model.arithmetic(),
     )
     if precision == "fp32":
-        allowed = max(FP32_TOLERANCE, _FP32_RELATIVE_TOLERANCE * np.abs(expected).max())
-        if not check.largest_error <= allowed:
-            raise ModelError(
-                f"The FP32 file's logits differ from the Keras model's by up to "
-                f"{check.largest_error:.2g}; {allowed:.2g} is allowed."
-            )
+        check_fp32("FP32", logits, expected)
     elif precision == "int8" and (model.input["dtype"], model.input["quantization"]) != (
         np.uint8,
         (1.0, 0),

@@ -1,26 +1,25 @@
-"""Image files to pixels."""
+"""Find image files, and read them as 8-bit RGB."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
 
-from kerasseg.errors import DataError
+from kerasseg.data.decoding import SUFFIXES, decode
 
-SUFFIXES = frozenset({".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+_LITTER = (".", "__", "~$", "$recycle.bin", "@eadir", "system volume information")
 
 
-def list_images(folder: Path) -> list[Path]:
-    """List a folder's image files by name, without hidden ones."""
-    return sorted(
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
-    )
+def _is_litter(name: str) -> bool:
+    return name.lower().startswith(_LITTER)
+
+
+def list_files(folder: Path, suffixes: Collection[str] = SUFFIXES) -> list[Path]:
+    """List a folder's files of these types by name, without those that systems leave."""
+    names = sorted(x.name for x in os.scandir(folder) if not (x.is_dir() or _is_litter(x.name)))
+    return [folder / name for name in names if os.path.splitext(name)[1].lower() in suffixes]
 
 
 def walk_folders(root: Path) -> Iterator[Path]:
@@ -29,27 +28,31 @@ def walk_folders(root: Path) -> Iterator[Path]:
     for folder, below, _ in os.walk(root, followlinks=True):
         is_new = (real := os.path.realpath(folder)) not in seen
         seen.add(real)
-        below[:] = sorted(name for name in below if is_new and not name.startswith((".", "__")))
+        below[:] = sorted(name for name in below if is_new and not _is_litter(name))
         if is_new:
             yield Path(folder)
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[Image.Image]:
-    """Decode a file and turn it upright, as a viewer shows it."""
-    try:
-        with Image.open(path) as image:
-            ImageOps.exif_transpose(image, in_place=True)
-            yield image
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise DataError(f"{path} cannot be read: {error}. Replace or remove it.") from error
-
-
 def read_image(path: Path) -> np.ndarray:
-    """Read uint8 (H, W, 3) RGB. Grey images deeper than 8 bits are stretched to fill 0..255."""
-    with opened(path) as image:
-        if image.mode.startswith(("I", "F")):
-            deep = np.asarray(image, np.float32)
-            grey = cv2.normalize(deep, deep.copy(), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-            return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
-        return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+    """Read uint8 (H, W, 3) RGB."""
+    decoded = decode(path)
+    if decoded.palette is not None:
+        return np.asarray(decoded.palette[decoded.values])
+    return np.require(to_rgb(decoded.values, decoded.span), requirements="CW")
+
+
+def to_rgb(values: np.ndarray, span: tuple[float, float] | None = None) -> np.ndarray:
+    """Turn (H, W) or (H, W, 1 to 4) pixels into uint8 RGB, without alpha.
+
+    `span` is the values of black and white. With none, pixels deeper than 8 bits are stretched
+    from their darkest to their brightest.
+    """
+    if values.ndim == 3 and values.shape[2] != 3:
+        values = values[..., :3] if values.shape[2] > 3 else values[..., 0]
+    if span or values.dtype != np.uint8:
+        deep = values.astype(np.float32)
+        finite = deep[np.isfinite(deep)] if values.dtype.kind == "f" else deep
+        black, white = span or (finite.min(), finite.max())
+        deep = (deep - black) * (255 / (white - black or 1))
+        values = np.nan_to_num(deep, copy=False).clip(0, 255).round().astype(np.uint8)
+    return cv2.cvtColor(values, cv2.COLOR_GRAY2RGB) if values.ndim == 2 else values

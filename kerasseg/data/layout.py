@@ -1,109 +1,109 @@
-"""Find the folders of images and masks, for each ready-made split if there are any."""
+"""Survey the folders under a root: what each holds, and what its path says of it."""
 
-import re
+import os
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 
-from kerasseg.data.images import list_images
+from kerasseg.data import decoding
+from kerasseg.data.annotations import per_image
+from kerasseg.data.images import list_files, walk_folders
+from kerasseg.data.names import IMAGES, MASKS, composed, other_words, role_of, split_of
 from kerasseg.errors import DataError
 from kerasseg.files import PathLike
 
-_ROLE_WORDS = {
-    "images": {"images", "image", "imgs", "img"},
-    "masks": {
-        "masks",
-        "mask",
-        "labels",
-        "label",
-        "labelcol",
-        "annotations",
-        "gt",
-        "truths",
-        "truth",
-    },
-}
-_SPLIT_WORDS = {
-    "train": {"train", "training", "trainval"},
-    "val": {"val", "valid", "validation"},
-    "test": {"test", "testing"},
-}
+_TEXTS = per_image.SUFFIXES | {".csv", ".names", ".yaml", ".yml"}
+
+
+@dataclass(frozen=True, eq=False)
+class Folder:
+    """`place` is the names in its path that say neither role nor split, such as a patient's.
+
+    The folders of one set of images and of its labels have the same `split` and `place`.
+    """
+
+    path: Path
+    role: str | None
+    split: str | None
+    place: tuple[str, ...]
+    pictures: list[Path]
+    texts: list[Path]
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        return (self.split, *map(other_words, self.place))
 
 
 @dataclass(frozen=True)
-class Folders:
-    images: Path
-    masks: Path
-    split: str | None = None
+class Named:
+    """What `--images` or `--masks` names: a folder, a file, or a pattern of file names."""
+
+    text: str
+    path: Path | None
+    pattern: str | None
+
+    @classmethod
+    def of(cls, root: Path, given: PathLike | None) -> "Named | None":
+        if given is None:
+            return None
+        path = Path(os.path.abspath(root / Path(given).expanduser()))
+        if path.is_dir():
+            return cls(str(given), path, None)
+        if path.is_file() or "*" in path.name:
+            return cls(str(given), None if Path(given).name == given else path.parent, path.name)
+        return cls(str(given), None, None)
+
+    def admits(self, file: Path) -> bool:
+        return self.pattern in (None, file.name) or fnmatch(file.name.lower(), self.pattern.lower())
+
+    def position(self, folder: Path) -> int | None:
+        """Give the index of the named folder among a path's parts, if it is there."""
+        if self.path is not None:
+            return len(self.path.parts) - 1 if folder.is_relative_to(self.path) else None
+        parts = [composed(part).casefold() for part in folder.parts]
+        wanted = [composed(part).casefold() for part in Path(self.text).parts]
+        ends = (i for i in range(len(parts), 0, -1) if parts[:i][-len(wanted) :] == wanted)
+        return next((end - 1 for end in ends), None)
 
 
-def find_folders(root: Path, images: PathLike | None, masks: PathLike | None) -> list[Folders]:
-    """Read the layouts `images/`, `train/images/` and `images/train/`, with masks likewise."""
+def survey_folders(root: Path, named: dict[str, Named]) -> list[Folder]:
+    """List the folders that hold pictures or text. A named folder alone has its role."""
     if not root.is_dir():
-        raise DataError(f"{root}: no such folder.")
-    named = [root / name for name in (images, masks) if name is not None]
-    if not any(path.is_dir() for path in named) and not _with_words(root, _ROLE_WORDS["images"]):
-        if splits := _splits(root):
-            return [_roles(folder, images, masks, split) for split, folder in splits.items()]
-        # An archive often unpacks into one folder of its own name.
-        if len(only := _subfolders(root)) == 1:
-            return find_folders(only[0], images, masks)
-    whole = _roles(root, images, masks, None)
-    image_splits, mask_splits = _splits(whole.images), _splits(whole.masks)
-    if image_splits and (loose := list_images(whole.images)):
-        raise DataError(f"{loose[0]} lies beside folders of splits. Move it into one of them.")
-    shared = [split for split in image_splits if split in mask_splits]
-    return [Folders(image_splits[split], mask_splits[split], split) for split in shared] or [whole]
+        advice = "Unpack it, and name the folder." if root.is_file() else "no such folder."
+        raise DataError(f"{root}{' is a file.' if root.is_file() else ':'} {advice}")
+    root = Path(os.path.abspath(root))
+    by_folder = {role: x for role, x in named.items() if x.path or not x.pattern}
+    tops = [x.path for x in by_folder.values() if x.path]
+    starts = {path: top for top in (*tops, root) for path in walk_folders(top)}
+    folders = []
+    for path, top in starts.items():
+        files = list_files(path, decoding.SUFFIXES | _TEXTS)
+        pictures = [file for file in files if file.suffix.lower() in decoding.SUFFIXES]
+        texts = [file for file in files if file.suffix.lower() in _TEXTS]
+        if files:
+            facts = _read_path(path, len(top.parts) - (top != root), by_folder)
+            folders.append(Folder(path, *facts, pictures, texts))
+    for role, name in by_folder.items():
+        if all(name.position(folder.path) is None for folder in folders):
+            raise DataError(f"{root / name.text}: no such folder of {role}, or it is empty.")
+    return sorted(folders, key=lambda folder: folder.path)
 
 
-def _roles(
-    root: Path, images: PathLike | None, masks: PathLike | None, split: str | None
-) -> Folders:
-    folders = Folders(_role(root, "images", images), _role(root, "masks", masks), split)
-    if folders.images.samefile(folders.masks):
-        raise DataError(f"{folders.images} is named for both images and masks. Use two folders.")
-    return folders
-
-
-def _role(root: Path, role: str, named: PathLike | None) -> Path:
-    if named is not None:
-        if (root / named).is_dir():
-            return root / named
-        raise DataError(f"{root / named}: no such folder of {role}.")
-    found = _with_words(root, _ROLE_WORDS[role])
-    if role == "images":
-        found = [path for path in found if not _words(path) & _ROLE_WORDS["masks"]]
-    if len(found) != 1:
-        held = ", ".join(path.name for path in (found or _subfolders(root))[:10]) or "no folders"
-        raise DataError(
-            f"Cannot tell which folder in {root} holds the {role} (it has {held}). "
-            f"Name it with --{role}."
-        )
-    return found[0]
-
-
-def _splits(root: Path) -> dict[str, Path]:
-    found = {split: _with_words(root, words) for split, words in _SPLIT_WORDS.items()}
-    # A folder such as train_val is all that there is to train on. Validation is drawn from it.
-    found["val"] = [folder for folder in found["val"] if folder not in found["train"]]
-    for folder in set(found["test"]) & {*found["train"], *found["val"]}:
-        raise DataError(f"{folder} is named for two splits. Rename it.")
-    for split, folders in found.items():
-        if len(folders) > 1:
-            raise DataError(
-                f"{folders[0]} and {folders[1]} both look like the {split} split. Move one away."
-            )
-    return {split: folders[0] for split, folders in found.items() if folders}
-
-
-def _subfolders(root: Path) -> list[Path]:
-    return sorted(
-        path for path in root.iterdir() if path.is_dir() and not path.name.startswith((".", "__"))
+def _read_path(
+    path: Path, start: int, named: dict[str, Named]
+) -> tuple[str | None, str | None, tuple[str, ...]]:
+    """Return the role, the split and the place. Of several names, the deepest counts."""
+    parts = dict(list(enumerate(path.parts))[start:])
+    roles = {i: role for i, part in parts.items() if (role := role_of(part)) and role not in named}
+    split = next(filter(None, map(split_of, reversed(parts.values()))), None)
+    # Images come last, so that a folder named for both is read as one that they share.
+    positions = {role: named[role].position(path) for role in (MASKS, IMAGES) if role in named}
+    given = {i: role for role, i in positions.items() if i is not None and i >= start - 1}
+    first = max(given) if given and sum(bool(x.path) for x in named.values()) == 2 else 0
+    place = tuple(
+        part
+        for i, part in parts.items()
+        if i >= first and i not in given and not role_of(part) and other_words(part)
     )
-
-
-def _words(path: Path) -> set[str]:
-    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", path.name)}
-
-
-def _with_words(root: Path, words: set[str]) -> list[Path]:
-    return [path for path in _subfolders(root) if _words(path) & words]
+    deepest = given or roles
+    return deepest[max(deepest)] if deepest else None, split, place

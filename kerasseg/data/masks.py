@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+import cv2
 import numpy as np
-from PIL import Image
 
-from kerasseg.data.images import opened
+from kerasseg.data.decoding import decode
 from kerasseg.errors import DataError
 
 IGNORE = 255
 COLOUR = 1 << 24
+# How far compression moves a level.
+NOISE = 31
 
 
 @dataclass(frozen=True)
@@ -30,25 +33,64 @@ class MaskEncoding:
     """How a data set's stored values map to class ids.
 
     `values[k]` is class k's stored value. With a `threshold` there are two classes, and every
-    value above it is foreground. Pixels equal to `ignore` become `IGNORE`.
+    value above it is foreground. With `nearest`, other values take the class closest in colour.
+    Pixels equal to `ignore` become `IGNORE`. For annotations, `labels[k]` is class k's label.
     """
 
     values: tuple[int, ...]
     threshold: int | None = None
     ignore: int | None = None
+    nearest: bool = False
+    labels: tuple[str, ...] = ()
 
-    def read(self, path: Path) -> np.ndarray:
-        """Read a mask as uint8 (H, W) class ids."""
-        stored = read_stored_mask(path).values
+    def class_ids(self, stored: np.ndarray) -> np.ndarray:
+        """Map stored values to uint8 class ids."""
+        if stored.dtype == np.uint8:
+            return np.asarray(cv2.LUT(stored, self._ids(np.arange(256))))
+        present, places = np.unique(stored, return_inverse=True)
+        return np.asarray(self._ids(present)[places.reshape(stored.shape)])
+
+    def _ids(self, stored: np.ndarray) -> np.ndarray:
         if self.threshold is not None:
             ids = (stored > self.threshold).view(np.uint8)
         else:
-            ids = np.zeros(stored.shape, np.uint8)
-            for class_id, value in enumerate(self.values[1:], start=1):
-                np.putmask(ids, stored == value, class_id)
-        if self.ignore is not None:
-            np.putmask(ids, stored == self.ignore, IGNORE)
-        return ids
+            gaps = [np.square(colours(stored) - own).sum(-1) for own in colours(self.values)]
+            ids = np.argmin(gaps, axis=0).astype(np.uint8)
+        return np.where(stored == self.ignore, np.uint8(IGNORE), ids)
+
+
+@dataclass(frozen=True)
+class MaskFiles:
+    """The files that together label one image. With `ids`, each file is all of that class."""
+
+    paths: tuple[Path, ...]
+    ids: tuple[int, ...] = ()
+
+    def stored(self) -> StoredMask:
+        whole = self._part(0)
+        for index in range(1, len(self.paths)):
+            part = self._part(index)
+            if part.values.shape != whole.values.shape:
+                raise DataError(f"{self.paths[index]} and {self.paths[0]} differ in size.")
+            merged = np.maximum(whole.values, part.values)
+            whole = StoredMask(merged, whole.lossy or part.lossy, whole.palette | part.palette)
+        return whole
+
+    def read(self, encoding: MaskEncoding, size: tuple[int, int]) -> np.ndarray:
+        return encoding.class_ids(self.stored().values)
+
+    def _part(self, index: int) -> StoredMask:
+        part = read_stored_mask(self.paths[index])
+        if not self.ids:
+            return part
+        half = max(NOISE * part.lossy, min(int(part.values.max()), 255) // 2)
+        return StoredMask((part.values > half) * np.uint8(self.ids[index]))
+
+
+def colours(values: Any) -> np.ndarray:
+    """Unpack stored values to (..., 3) RGB, in which a grey has three equal levels."""
+    packed = np.asarray(values, np.int64)[..., np.newaxis]
+    return np.where(packed >= COLOUR, (packed >> [16, 8, 0]) & 255, packed)
 
 
 def describe_value(value: int) -> str:
@@ -56,40 +98,41 @@ def describe_value(value: int) -> str:
 
 
 def read_stored_mask(path: Path) -> StoredMask:
-    with opened(path) as image:
-        if image.format == "JPEG":
-            return StoredMask(np.asarray(image.convert("L")), lossy=True)
-        if image.mode == "P":
-            return _palette_mask(image)
-        if image.mode == "1":
-            return StoredMask(np.asarray(image.convert("L")))
-        if len(image.getbands()) > 1:
-            return StoredMask(_colour_values(np.asarray(image.convert("RGBA"))))
-        values = np.asarray(image)
-    whole = values.astype(np.uint8 if values.max() <= 255 else np.int32)
-    if not np.array_equal(whole, values):
-        raise DataError(f"{path} holds fractions or negative values. Save whole class ids.")
-    return StoredMask(whole)
+    decoded = decode(path)
+    values = decoded.values
+    if decoded.palette is not None:
+        return _palette_mask(values, decoded.palette)
+    if values.ndim == 3:
+        values = _without_channels(values, decoded.lossy)
+    if values.dtype != np.uint8:
+        whole = np.nan_to_num(values).astype(np.uint8 if values.max() <= 255 else np.int32)
+        if whole.min() < 0 or not np.array_equal(whole, values):
+            raise DataError(f"{path} holds fractions or negative values. Save whole class ids.")
+        values = whole
+    return StoredMask(np.ascontiguousarray(values), decoded.lossy)
 
 
-def _palette_mask(image: Image.Image) -> StoredMask:
-    indices = np.asarray(image)
-    colours = np.zeros((256, 3), np.uint8)
-    listed = np.reshape(image.getpalette() or [], (-1, 3))
-    colours[: len(listed)] = listed
-    palette = {int(i): tuple(colours[i].tolist()) for i in np.unique(indices)}
+def _palette_mask(indices: np.ndarray, palette: np.ndarray) -> StoredMask:
+    used = {int(i): tuple(palette[i].tolist()) for i in np.unique(indices)}
     # Encoders number a grey palette in any order, so there the level is the label.
-    if (colours == colours[:, :1]).all() and len(set(palette.values())) == len(palette):
-        return StoredMask(colours[indices, 0])
-    return StoredMask(indices, palette=palette)
+    if (palette == palette[:, :1]).all() and len(set(used.values())) == len(used):
+        return StoredMask(palette[indices, 0])
+    return StoredMask(np.ascontiguousarray(indices), palette=used)
 
 
-def _colour_values(rgba: np.ndarray) -> np.ndarray:
-    red, green, blue, alpha = np.moveaxis(rgba, -1, 0)
-    if alpha.min() < 255 and (rgba[..., :3] == rgba[0, 0, :3]).all():
-        return np.asarray(alpha)
-    grey = (red == green) & (green == blue)
-    if grey.all():
-        return np.where(alpha > 0, red, 0)
-    packed = COLOUR + (red.astype(np.int32) << 16) + (green.astype(np.int32) << 8) + blue
-    return np.where(alpha > 0, np.where(grey, red, packed), 0)
+def _without_channels(values: np.ndarray, lossy: bool) -> np.ndarray:
+    planes = list(cv2.split(np.ascontiguousarray(values)))
+    alpha = planes.pop() if len(planes) in (2, 4) else None
+    is_grey = all(cv2.norm(planes[0], x, cv2.NORM_INF) <= 2 * NOISE * lossy for x in planes[1:])
+    if is_grey:
+        flat = planes[len(planes) // 2]
+    else:
+        red, green, blue = (x.astype(np.int32) >> 8 * (x.itemsize - 1) for x in planes)
+        packed = COLOUR + (red << 16) + (green << 8) + blue
+        flat = np.where((red == green) & (green == blue), red, packed)
+    if alpha is None or alpha.min() == alpha.max() >= 255:
+        return flat
+    if not flat.any() or (flat.min() == flat.max()):
+        return alpha
+    # A brush's soft edge is its colour at a falling opacity.
+    return np.where(alpha > alpha.max() // 2 * (alpha.max() >= 255), flat, 0)

@@ -1,120 +1,201 @@
-"""Pair images with masks by name."""
+"""Give each image its label files."""
 
 import re
-import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import product
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from kerasseg.data.images import list_images, walk_folders
-from kerasseg.data.layout import Folders, find_folders
+import numpy as np
+
+from kerasseg.data.annotations import per_image
+from kerasseg.data.annotations.shapes import Drawing
+from kerasseg.data.layout import Folder, Named
+from kerasseg.data.masks import NOISE, read_stored_mask
+from kerasseg.data.matching import match_names
+from kerasseg.data.names import IMAGES, MASKS, composed, role_of, words
 from kerasseg.errors import DataError
-from kerasseg.files import PathLike
+
+# A label file, under the name that it is matched by.
+Labels = list[tuple[str, Path]]
+
+_OUTPUTS = re.compile(r"pred\w*|out(puts?)?|results?|overlays?|runs?")
+_LEAST_FLAT = 0.75
 
 
 @dataclass(frozen=True)
 class Pair:
-    name: str
+    """`kinds` are each label file's own words, such as `mask` or `liver`."""
+
     image: Path
-    mask: Path
+    folder: Folder
     split: str | None
+    files: tuple[Path, ...]
+    kinds: tuple[str, ...] = ()
+    drawing: Drawing | None = None
 
 
-def find_pairs(
-    root: Path, images: PathLike | None, masks: PathLike | None
-) -> tuple[list[Pair], list[str]]:
-    """Return the pairs in order of name, and notes on what was assumed or skipped."""
-    pairs: list[Pair] = []
-    notes: list[str] = []
-    chosen = find_folders(root, images, masks)
-    used = {path.resolve() for folders in chosen for path in (folders.images, folders.masks)}
-    unread = [x for x in walk_folders(root) if x.resolve() not in used and list_images(x)]
-    for folders in chosen:
-        found = _pair(folders, notes)
-        if masks is None and found[0].name != _stem(found[0].mask):
-            _refuse_rivals(folders, len(found), unread)
-        pairs += found
-    if unread:
-        names = ", ".join(str(folder.relative_to(root)) for folder in unread[:5])
-        notes.append(f"Passed over the pictures in {names}{', ...' * (len(unread) > 5)}.")
-    if len({pair.name for pair in pairs}) < len(pairs):
-        pairs = [replace(pair, name=f"{pair.split}/{pair.name}") for pair in pairs]
-    return sorted(pairs, key=lambda pair: pair.name), notes
+@dataclass
+class Pairing:
+    """Pairs the folders' pictures with masks, or failing that with annotation files."""
+
+    folders: Sequence[Folder]
+    named: dict[str, Named]
+
+    def __post_init__(self) -> None:
+        self._by_key: dict[tuple[object, ...], list[Folder]] = {}
+        self._below: dict[tuple[object, ...], list[Folder]] = {}
+        for folder in self.folders:
+            self._by_key.setdefault(folder.key, []).append(folder)
+            for key in {folder.key[:i] + folder.key[i + 1 :] for i in range(1, len(folder.key))}:
+                self._below.setdefault(key, []).append(folder)
+        self._stated = {folder.role for folder in self.folders if folder.pictures}
+
+    def pairs(self) -> list[Pair]:
+        sources = [x for x in self.folders if x.pictures and x.role != MASKS]
+        for texts in (False, True):
+            found = {folder: self._pair(folder, texts) for folder in sources}
+            if pairs := [pair for own in found.values() for pair in own]:
+                _refuse_shared_labels(pairs)
+                return pairs
+        return []
+
+    def _pair(self, folder: Folder, texts: bool) -> list[Pair]:
+        images = [x for x in folder.pictures if self._admits(IMAGES, x)]
+        if IMAGES in self.named and folder.role != IMAGES and not self.named[IMAGES].pattern:
+            return []
+        options = {x: self._labels(x, texts) for x in self._partners(folder)}
+        if below := self._labels_below(folder, images, texts):
+            options[self._below[folder.key][0]] = below
+        if not any(options.values()) and (own := self._own_labels(folder, images, texts)):
+            options, taken = {folder: own}, {path for _, path in own}
+            images = [x for x in folder.pictures if x not in taken and self._admits(IMAGES, x)]
+            images = [x for x in images if role_of(x.stem) != MASKS] or images
+        found = {x: _match(folder, images, labels) for x, labels in options.items() if labels}
+        found = {x: pairs for x, pairs in found.items() if pairs}
+        if MASKS not in self.named and folder.role == IMAGES and not texts:
+            found |= self._unnamed_partners(folder, images, found)
+        if len(found) > 1:
+            first, second, *_ = (str(x.path) for x in found)
+            raise DataError(
+                f"Both {first} and {second} pair with the images. Name the one that holds the "
+                "labels with --masks."
+            )
+        return next(iter(found.values()), [])
+
+    def _admits(self, role: str, file: Path) -> bool:
+        return role not in self.named or self.named[role].admits(file)
+
+    def _labels(self, folder: Folder, texts: bool) -> Labels:
+        files = [x for x in folder.texts if x.suffix.lower() in per_image.SUFFIXES]
+        chosen = (x for x in (files if texts else folder.pictures) if self._admits(MASKS, x))
+        return [(composed(path.stem), path) for path in chosen]
+
+    def _partners(self, folder: Folder) -> list[Folder]:
+        """List the folders of labels in the same place or, if no name says `images`, beside it."""
+        keys = [folder.key]
+        if folder.role is None and IMAGES not in self._stated:
+            keys += [folder.key[:i] + folder.key[i + 1 :] for i in range(1, len(folder.key))]
+        elif folder.role is None and any(x.role == IMAGES for x in self._by_key[folder.key]):
+            return []
+        found = [x for key in keys for x in self._by_key.get(key, ()) if x.role == MASKS]
+        if not found and folder.role == IMAGES and folder.split:
+            # One folder of labels may serve every split.
+            found = [x for x in self._by_key.get((None, *folder.key[1:]), ()) if x.role == MASKS]
+        if not found and len(self.named) == 1 and folder.role == IMAGES and len(self._stated) > 1:
+            lone = [[x for x in self.folders if x.role == role] for role in (IMAGES, MASKS)]
+            found = lone[1] if len(lone[0]) == len(lone[1]) == 1 else []
+        return found
+
+    def _labels_below(self, folder: Folder, images: list[Path], texts: bool) -> Labels:
+        """Read `masks/liver/x.png` as `x liver`, and `masks/x/anything.png` as a part of `x`."""
+        stems = {words(image.stem): image.stem for image in images}
+        found: Labels = []
+        for other in self._below.get(folder.key, ()) if folder.role == IMAGES else ():
+            if other.role == MASKS and all(x.role != IMAGES for x in self._by_key[other.key]):
+                owner = stems.get(words(other.path.name))
+                found += [
+                    (f"{owner} {index}" if owner else f"{name} {other.place[-1]}", path)
+                    for index, (name, path) in enumerate(self._labels(other, texts))
+                ]
+        return found
+
+    def _own_labels(self, folder: Folder, images: list[Path], texts: bool) -> Labels:
+        """Find the labels that lie among the images."""
+        labels, named = self._labels(folder, texts), self.named.get(MASKS)
+        if named and not named.pattern and named.position(folder.path) is None:
+            return []
+        if texts or (named and named.pattern):
+            return labels
+        if 0 < len(worded := [x for x in labels if role_of(x[0]) == MASKS]) < len(labels):
+            return worded
+        # With no word to go by, a mask repeats or extends an image's name, and looks like a mask.
+        keys = Counter(words(name) for name, _ in labels)
+        suspects = [
+            (name, path)
+            for name, path in labels
+            if keys[key := words(name)] > 1 or any(key[:n] in keys for n in range(1, len(key)))
+        ]
+        if 3 * len(suspects) < len(labels):
+            return []
+        return [(name, path) for name, path in suspects if _looks_like_mask(path)]
+
+    def _unnamed_partners(
+        self, folder: Folder, images: list[Path], found: dict[Folder, list[Pair]]
+    ) -> dict[Folder, list[Pair]]:
+        """Look beside the images: a folder called `mask` may hold only their fields of view."""
+        least = max([len(images) / 2, *map(len, found.values())])
+        others = {
+            x: _match(folder, images, self._labels(x, False))
+            for x in self._below.get(folder.key, ())
+            if x.role is None and not any(map(_OUTPUTS.fullmatch, words(" ".join(x.place))))
+        }
+        full = {x: pairs for x, pairs in others.items() if len(pairs) >= least}
+        return {x: pairs for x, pairs in full.items() if _looks_like_mask(pairs[0].files[0])}
 
 
-def _refuse_rivals(folders: Folders, pairs: int, others: list[Path]) -> None:
-    """A folder called `mask` may hold fields of view, with the labels in the one beside it."""
-    for other in others:
-        if other.parent == folders.masks.parent:
-            images, masks = _matched(folders.images, other)
-            if len(images.keys() & masks.keys()) >= pairs:
+def _match(folder: Folder, images: list[Path], labels: Labels) -> list[Pair]:
+    stems = [composed(image.stem) for image in images]
+    for named in (list(zip(stems, images, strict=True)), labels):
+        first: dict[str, Path] = {}
+        for name, path in named:
+            if (twin := first.setdefault(name, path)) != path:
                 raise DataError(
-                    f"Both {folders.masks} and {other} pair with the images. Name the one that "
-                    "holds the labels with --masks."
+                    f"{twin} and {path} have the same stem. Remove one, or choose a type with a "
+                    f"pattern such as --{MASKS if named is labels else IMAGES} '*{path.suffix}'."
                 )
-
-
-def _matched(images: Path, masks: Path) -> tuple[dict[str, Path], dict[str, Path]]:
-    """Key the files of two folders in the way that makes the most pairs."""
-    return max(
-        product(_shortened(_by_stem(images)), _shortened(_by_stem(masks))),
-        key=lambda both: len(both[0].keys() & both[1].keys()),
-    )
-
-
-def _pair(folders: Folders, notes: list[str]) -> list[Pair]:
-    images, masks = _matched(folders.images, folders.masks)
-    pairs = [
-        Pair(_stem(path), path, masks[key], folders.split)
-        for key, path in images.items()
-        if key in masks
-    ]
-    if not pairs:
-        raise DataError(
-            f"No pairs: {folders.images} has {_some(list(images.values()))} and {folders.masks} "
-            f"has {_some(list(masks.values()))}. Give each mask its image's name."
-        )
-    if pairs[0].name != _stem(pairs[0].mask):
-        notes.append(f"Names pair as {pairs[0].image.name} does with {pairs[0].mask.name}.")
-    notes += [
-        f"Skipped {_some(alone)} in {alone[0].parent}: no {partner} has the same name."
-        for files, others, partner in ((images, masks, "mask"), (masks, images, "image"))
-        if (alone := [path for key, path in files.items() if key not in others])
-    ]
+    owners = match_names(stems, [name for name, _ in labels])
+    is_alone = len(images) == 1 and IMAGES in (folder.role, role_of(stems[0]))
+    if is_alone and folder.place and not owners:
+        # A case has a folder of its own, in which every mask is one of its objects.
+        return [Pair(images[0], folder, folder.split, tuple(path for _, path in labels))]
+    owned: dict[int, Labels] = {}
+    for label, image in owners.items():
+        owned.setdefault(image, []).append(labels[label])
+    pairs = []
+    for image, own in sorted(owned.items()):
+        names, files = zip(*own, strict=True)
+        known = set(words(stems[image]))
+        kinds = [[x for x in words(name) if not x.isdecimal() and x not in known] for name in names]
+        pairs.append(Pair(images[image], folder, folder.split, files, tuple(map(" ".join, kinds))))
     return pairs
 
 
-def _stem(path: Path) -> str:
-    return unicodedata.normalize("NFC", path.stem)
+def _refuse_shared_labels(pairs: list[Pair]) -> None:
+    owners: dict[Path, Path] = {}
+    for pair in pairs:
+        if (other := owners.setdefault(pair.files[0], pair.image)) != pair.image:
+            raise DataError(
+                f"Both {other} and {pair.image} pair with {pair.files[0]}. Name the folder of "
+                "images with --images."
+            )
 
 
-def _by_stem(folder: Path) -> dict[str, Path]:
-    files: dict[str, Path] = {}
-    for path in list_images(folder):
-        twin = files.setdefault(_stem(path), path)
-        if twin != path:
-            raise DataError(f"{twin} and {path} have the same stem. Rename or remove one.")
-    return files
-
-
-def _shortened(files: dict[str, Path]) -> Iterator[dict[str, Path]]:
-    """Yield the files by whole stem, and then without words that all of them start or end with."""
-    starts, ends = _shared_words(list(files)), _shared_words([stem[::-1] for stem in files])
-    for start, end in product(starts, ends):
-        short = {stem[start : len(stem) - end]: path for stem, path in files.items()}
-        if "" not in short:
-            yield short
-
-
-def _shared_words(stems: list[str]) -> list[int]:
-    """Return 0, and the length of each run of whole words that all the stems start with."""
-    ends = (found.end() for stem in stems[:1] for found in re.finditer(r"[\W_]+", stem))
-    return [0, *(end for end in ends if len({stem[:end] for stem in stems}) == 1)]
-
-
-def _some(paths: list[Path]) -> str:
-    if not paths:
-        return "no image files"
-    shown = ", ".join(path.name for path in paths[:3]) + (", ..." if len(paths) > 3 else "")
-    return f"{len(paths)} file{'s' * (len(paths) > 1)} ({shown})"
+def _looks_like_mask(path: Path) -> bool:
+    """Most of a mask is flat, and at few levels."""
+    stored = read_stored_mask(path)
+    values = stored.values // (NOISE + 1) if stored.lossy else stored.values
+    flat = values[:, 1:] == values[:, :-1]
+    levels = np.unique(values[:, 1:][flat], return_counts=True)[1]
+    few = not stored.lossy or np.sort(levels)[-3:].sum() > 0.95 * values.size
+    return bool(flat.mean() > _LEAST_FLAT and few)

@@ -1,14 +1,13 @@
 """Divide a data set into training, validation and test images."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from kerasseg.data.dataset import Dataset, Sample
+from kerasseg.data.duplicates import join
 from kerasseg.errors import DataError, SettingError
-from kerasseg.files import PathLike
 
 PARTS = ("train", "val", "test")
 
@@ -42,26 +41,19 @@ class Split:
         return {part: [sample.name for sample in getattr(self, part)] for part in PARTS}
 
 
-def mark_listed(data: Dataset, part: str, listing: PathLike) -> Dataset:
-    """Put the samples that a UTF-8 text file names into one split.
-
-    Each line is a sample's name, or the file name of its image or its mask.
-    """
-    try:
-        lines = Path(listing).expanduser().read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
-        raise DataError(f"{listing} cannot be read as UTF-8 text: {error}") from error
-    wanted = {line.strip() for line in lines} - {""}
-    aliases = {s: {s.name, s.image_path.name, s.mask_path.name} & wanted for s in data}
-    if not wanted:
-        raise DataError(f"{listing} is empty.")
-    if missing := wanted.difference(*aliases.values()):
-        raise DataError(f"{listing} names {min(missing)!r}, which the data lacks.")
-    for sample, found in aliases.items():
-        if found and sample.split not in (None, "train", part):
-            raise DataError(f"{listing} names {min(found)}, which is in the {sample.split} split.")
-    marked = (replace(sample, split=part) if found else sample for sample, found in aliases.items())
-    return replace(data, samples=tuple(marked))
+def leaks(data: Iterable[Sample]) -> Iterator[str]:
+    """Describe each image that has a copy, or a patient, in an earlier split."""
+    first: dict[tuple[str, str], Sample] = {}
+    for sample in sorted(data, key=lambda sample: PARTS.index(sample.split or "train")):
+        ties = {"is a copy of": sample.original, "has the same patient as": sample.patient}
+        others = {tie: first.setdefault((tie, key), sample) for tie, key in ties.items() if key}
+        for tie, other in others.items():
+            if sample.split and other.split and other.split != sample.split:
+                yield (
+                    f"{sample.image_path}, in the {sample.split} split, {tie} {other.image_path}, "
+                    f"in the {other.split} split."
+                )
+                break
 
 
 def random_split(
@@ -70,31 +62,68 @@ def random_split(
     val: float = 0.15,
     test: float = 0.15,
     seed: int = 42,
-    group: Callable[[Sample], str] = lambda sample: sample.name,
+    group: Callable[[Sample], str] | None = None,
+    as_published: bool = False,
 ) -> Split:
-    """Keep the folder's own splits, and draw those that it lacks from its training images.
+    """Keep the data's own splits, and draw those that it lacks from its training images.
 
-    The defaults give the BiSe-UNet paper's 700/150/150 on Kvasir-SEG. Samples for which `group`
-    gives the same text, such as a patient's number, are drawn together.
+    Copies of one picture are drawn together, and so are a patient's images. `group` gives a
+    sample's patient. `as_published` lets copies part, to repeat a paper's own split: with the
+    defaults, that is the BiSe-UNet paper's 700/150/150 on Kvasir-SEG.
     """
     if not (val > 0 and test > 0 and val + test < 1):
         raise SettingError(f"val and test must be shares that sum below 1. Received: {val}, {test}")
+    if group:
+        data = data.with_patients({x.name: group(x) for x in data if not x.patient})
     names = {part: [s.name for s in data if s.split == part] for part in ("val", "test")}
-    grouped: dict[str, list[str]] = {}
-    for sample in data:
-        if sample.split not in names:
-            grouped.setdefault(group(sample), []).append(sample.name)
-    groups = list(grouped.values())
+    groups = []
+    for members in _groups(data, copies=not as_published):
+        # An image that no list names follows its copy or its patient into their split.
+        home = next((sample.split for sample in members if sample.split in names), None)
+        names.get(home or "", []).extend(x.name for x in members if x.split is None)
+        if free := [x.name for x in members if x.split == "train" or not (x.split or home)]:
+            groups.append(free)
     val_count, test_count = (
         0 if names[part] else max(1, round(len(groups) * share))
         for part, share in (("val", val), ("test", test))
     )
     train_count = len(groups) - val_count - test_count
     if train_count < 1:
-        raise DataError(f"{len(data)} images are too few to split into train, val and test.")
+        raise DataError(
+            f"{len(data)} images are too few to split into train, val and test: {len(groups)} "
+            "are free to train on, counting copies and a patient's images as one."
+        )
     order = np.arange(len(groups))
     np.random.default_rng(seed).shuffle(order)
     parts = np.split(order, [train_count, train_count + val_count])
     for part, chosen in zip(PARTS, parts, strict=True):
         names.setdefault(part, []).extend(name for index in chosen for name in groups[index])
     return Split.from_names(data, names)
+
+
+def mark_fold(data: Dataset, fold: int, folds: int) -> Dataset:
+    """Make one of `folds` parts of all the images, counted from 1, the test split."""
+    groups = _groups(data, copies=True)
+    if not 2 <= folds <= len(groups):
+        raise SettingError(f"--folds must be from 2 to {len(groups)} for this data, not {folds}.")
+    order = np.random.default_rng(0).permutation(len(groups))
+    parts: list[list[Sample]] = [[] for _ in range(folds)]
+    for members in sorted((groups[index] for index in order), key=len, reverse=True):
+        min(parts, key=len).extend(members)
+    tested = {sample.name for sample in parts[fold - 1]}
+    marked = (replace(x, split="test" if x.name in tested else "train") for x in data)
+    return replace(data, samples=tuple(marked))
+
+
+def _groups(data: Dataset, copies: bool) -> list[list[Sample]]:
+    first: dict[tuple[int, object], int] = {}
+    links = [
+        (index, first.setdefault((kind, key), index))
+        for index, x in enumerate(data)
+        for kind, key in enumerate((x.patient, x.original if copies else None))
+        if key is not None
+    ]
+    groups: dict[int, list[Sample]] = {}
+    for sample, leader in zip(data, join(len(data), links), strict=True):
+        groups.setdefault(leader, []).append(sample)
+    return list(groups.values())

@@ -48,6 +48,6 @@ def score_dataset(segmenter: Segmenter, data: Dataset, protocol: str = DEFAULT_P
     )
 
 
-def dataset_dice(segmenter: Segmenter, data: Dataset) -> float:
-    """Return the `dice` of `score_dataset` alone, which is several times as quick."""
-    return fmean(in_parallel(lambda sample: mean_dice(sample.mask, segmenter(sample.image)), data))
+def image_dices(segmenter: Segmenter, data: Dataset) -> list[float]:
+    """Return each image's Dice alone, which is several times as quick as all its figures."""
+    return in_parallel(lambda sample: mean_dice(sample.mask, segmenter(sample.image)), data)

@@ -46,9 +46,12 @@ def timing_table(
         "frame_ms": Column("{1}x{0} to mask (ms)".format(*benchmark["frame"] or "??"), ".2f"),
         "load_ms": Column("Load (ms)", ".0f"),
         "peak_mb": Column("Memory (MB)", ".0f"),
+        "gpu_mb": Column("GPU memory (MB)", ".0f"),
         "arithmetic": Column("Arithmetic"),
         "engine": Column("Runtime"),
     }
+    if not any(timing["gpu_mb"] for timing in timings):
+        del columns["gpu_mb"]
     if not base:
         del columns["speed"]
     if not benchmark["frame"]:

@@ -20,7 +20,10 @@ def judge(
     allowed, scores = budget.get("max_dice_drop", DEFAULT_BUDGET), results["scores"]
     if not budget.get("met", True):
         return "bad", f"Do not use the {subject} file: it misses its accuracy budget."
-    if (dice := scores["models"][scores["pair"][0]]["dice"]) < _POOR_DICE:
+    model = scores["models"][scores["pair"][0]]
+    if model["lesions"] == model["lesions_missed"] > 0:
+        return "bad", f"The model has failed: even {base} finds none of the objects."
+    if (dice := model["dice"]) < _POOR_DICE:
         return "bad", f"The model itself is poor: even {base} scores only Dice {dice:.2f}."
     if change.value < -min(allowed, DEFAULT_BUDGET):
         status = "bad" if change.high < -allowed else "caution"
@@ -42,6 +45,11 @@ def explain(
     )
     if len({image["patient"] or image["name"] for image in after["images"]}) < _FEW:
         yield "With so few test cases, the intervals are not to be trusted."
+    if leaks := results.get("split", {}).get("leaks"):
+        yield (
+            f"The split leaks: {leaks} validation or test images have a copy, or their patient, "
+            "in another part."
+        )
     if after["protocol"] != DEFAULT_PROTOCOL:
         yield f"Images are scored {PROTOCOLS[after['protocol']].description}."
     if "export" in results:

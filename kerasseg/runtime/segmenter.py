@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
+from kerasseg.cores import lone_images_are_slow
+from kerasseg.data.images import to_rgb
 from kerasseg.errors import DataError, ModelError, SettingError
 from kerasseg.files import PathLike
 from kerasseg.metadata import Metadata, read_metadata
@@ -61,7 +62,7 @@ class Segmenter:
             self.metadata, self._network = _tflite_metadata(model.path), model
         else:
             self.metadata = getattr(model, "kerasseg_metadata", None)
-            self._network = _one_at_a_time(getattr(model, "predict_on_batch", model))
+            self._network = _one_at_a_time(model)
         self._arithmetic = getattr(model, "arithmetic", lambda: "float32")
         sides = tuple(size or getattr(model, "input_shape", ())[1:3])
         if len(sides) != 2 or None in sides:
@@ -86,7 +87,7 @@ class Segmenter:
     def __call__(self, frame: np.ndarray, size: Size | None = None) -> np.ndarray:
         """Map a uint8 (H, W, 3) RGB, RGBA or (H, W) grey frame to uint8 class ids.
 
-        The mask has the frame's height and width, or `size`.
+        A uint16 frame is stretched as a 16-bit file is. The mask has the frame's size, or `size`.
         """
         frame = as_rgb(frame)
         if self.tile_overlap is None:
@@ -126,13 +127,15 @@ class Segmenter:
         return logits
 
 
-def _one_at_a_time(predict: Callable[[np.ndarray], Any]) -> Callable[[np.ndarray], np.ndarray]:
+def _one_at_a_time(model: Any) -> Callable[[np.ndarray], np.ndarray]:
     """Keras on JAX, for one, gives its weights away during a call."""
-    lock = threading.Lock()
+    lock, predict = threading.Lock(), getattr(model, "predict_on_batch", model)
+    on_tensorflow = hasattr(model, "distribute_strategy")
+    copies = 2 if on_tensorflow and lone_images_are_slow() else 1
 
     def network(batch: np.ndarray) -> np.ndarray:
         with lock:
-            return np.asarray(predict(batch.astype(np.float32)), np.float32)
+            return np.asarray(predict(batch.astype(np.float32).repeat(copies, 0)), np.float32)
 
     return network
 
@@ -154,13 +157,9 @@ def _tflite_metadata(path: Path) -> Metadata:
 
 def as_rgb(frame: np.ndarray) -> np.ndarray:
     frame = np.asarray(frame)
-    if frame.dtype == np.uint8 and frame.size:
-        if frame.shape[2:] == (3,):
-            return frame
-        if frame.shape[2:] == (4,):
-            return cv2.cvtColor(frame, cv2.COLOR_RGBA2RGB)
-        if frame.ndim == 2 or frame.shape[2:] == (1,):
-            return cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB)
+    shaped = frame.size and frame.ndim > 1 and frame.shape[2:] in ((), (1,), (3,), (4,))
+    if shaped and frame.dtype in (np.uint8, np.uint16):
+        return np.ascontiguousarray(to_rgb(frame))
     raise DataError(
         "A frame must be uint8 (height, width, 3) RGB in 0..255. "
         f"Received: {frame.dtype} {frame.shape}"

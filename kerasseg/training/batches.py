@@ -1,13 +1,18 @@
 """Samples to batches for `model.fit`."""
 
+from functools import lru_cache
+from typing import Any
+
 import keras
 import numpy as np
 
-from kerasseg.cores import in_parallel
-from kerasseg.data.augmentation import Augment, Pair
+from kerasseg.cores import as_finished
+from kerasseg.data.augmentation import Pair
+from kerasseg.data.cache import PairCache
 from kerasseg.data.crops import random_crop
 from kerasseg.data.dataset import Dataset, Sample
 from kerasseg.resizing import DEFAULT_MASK_RESIZE, DEFAULT_RESIZE, Size, resize_image, resize_mask
+from kerasseg.training.augmenting import as_augment
 
 Batch = tuple[np.ndarray, np.ndarray]
 
@@ -18,7 +23,7 @@ def steps_per_epoch(samples: int, batch_size: int, crops: int | None = None) -> 
 
 
 class Batches(keras.utils.PyDataset):
-    """A data set, decoded and resized once and held in memory, in batches.
+    """A data set, decoded and resized once and kept on disk, in batches.
 
     A batch is uint8 (B, H, W, 3) images and uint8 (B, H, W) class ids. Its content is a pure
     function of the seed, the epoch and its index.
@@ -29,11 +34,14 @@ class Batches(keras.utils.PyDataset):
         batch_size: Images in a batch.
         shuffle: For training: a new order each epoch, in full batches. Otherwise every image
             comes once, in order.
-        augmentation: Called with an image, its mask and a NumPy generator; returns the pair.
+        augmentation: A function from an image, its mask and, if it takes one, a NumPy generator,
+            to the pair. Or a Keras layer, or a list of these.
         resize: One of `kerasseg.resizing.RESIZES`.
         mask_resize: One of `kerasseg.resizing.MASK_RESIZES`.
         crops: Resize nothing, and cut this many random crops from each image in an epoch.
+        steps: With `shuffle`, an epoch is this many batches, and passes run on across epochs.
         seed: Fixes the order and the augmentation.
+        shard: (worker, workers). Each batch then holds only that worker's rows.
     """
 
     def __init__(
@@ -43,18 +51,18 @@ class Batches(keras.utils.PyDataset):
         batch_size: int = 8,
         *,
         shuffle: bool = False,
-        augmentation: Augment | None = None,
+        augmentation: Any = None,
         resize: str = DEFAULT_RESIZE,
         mask_resize: str = DEFAULT_MASK_RESIZE,
         crops: int | None = None,
+        steps: int | None = None,
         seed: int = 0,
+        shard: tuple[int, int] = (0, 1),
     ) -> None:
         super().__init__()
-        self.size, self.batch_size, self.crops = size, batch_size, crops
-        self.shuffle = shuffle
-        self.augmentation = augmentation
-        self.seed = seed
-        self.epoch = 0
+        self.size, self.batch_size, self.crops, self.steps = size, batch_size, crops, steps
+        self.shuffle, self.augmentation = shuffle, as_augment(augmentation)
+        self.seed, self.shard, self.epoch = seed, shard, 0
 
         def decode(sample: Sample) -> Pair:
             image, mask = sample.image, sample.mask
@@ -62,11 +70,11 @@ class Batches(keras.utils.PyDataset):
                 return image, mask
             return resize_image(image, size, resize), resize_mask(mask, size, mask_resize)
 
-        self.pairs = in_parallel(decode, data)
+        self.pairs = PairCache(as_finished(decode, data))
 
     def __len__(self) -> int:
         if self.shuffle:
-            return steps_per_epoch(len(self.pairs), self.batch_size, self.crops)
+            return self.steps or steps_per_epoch(len(self.pairs), self.batch_size, self.crops)
         return -(-len(self.pairs) * (self.crops or 1) // self.batch_size)
 
     def __getitem__(self, index: int) -> Batch:
@@ -78,28 +86,30 @@ class Batches(keras.utils.PyDataset):
     def batch(self, epoch: int, index: int) -> Batch:
         if not 0 <= index < len(self):
             raise IndexError(index)
-        order = np.arange(len(self.pairs)).repeat(self.crops or 1)
-        if self.shuffle:
-            np.random.default_rng([self.seed, epoch]).shuffle(order)
-            order = np.resize(order, len(self) * self.batch_size)
-        chosen = order[index * self.batch_size : (index + 1) * self.batch_size]
-        rng = np.random.default_rng([self.seed, epoch, index + 1])
-        images = np.empty((len(chosen), *self.size, 3), np.uint8)
-        masks = np.empty((len(chosen), *self.size), np.uint8)
-        for row, sample in enumerate(chosen):
-            images[row], masks[row] = self._draw(sample, rng)
-        return images, masks
+        count, first = len(self.pairs) * (self.crops or 1), index * self.batch_size
+        places = np.arange(first, first + self.batch_size)
+        places = places if self.shuffle else places[places < count]
+        pairs = []
+        for place in np.array_split(places, self.shard[1])[self.shard[0]].tolist():
+            lap, drawn = epoch, place % count
+            if self.steps:
+                lap, drawn = divmod(epoch * self.steps * self.batch_size + place, count)
+            drawn = _order(count, self.seed, lap)[drawn] if self.shuffle else drawn
+            rng = np.random.default_rng([self.seed, epoch, place + 1])
+            pairs.append(self._draw(drawn // (self.crops or 1), rng))
+        images, masks = zip(*pairs, strict=True)
+        return np.stack(images), np.stack(masks)
 
     def _draw(self, sample: int, rng: np.random.Generator) -> Pair:
         image, mask = self.pairs[sample]
         if self.crops:
             return random_crop(image, mask, self.size, rng, self.augmentation)
-        # A user's augmentation may write to what it is given.
-        return (
-            self.augmentation(image.copy(), mask.copy(), rng)
-            if self.augmentation
-            else (image, mask)
-        )
+        return self.augmentation(image, mask, rng) if self.augmentation else (image, mask)
+
+
+@lru_cache(maxsize=4)
+def _order(count: int, seed: int, lap: int) -> np.ndarray:
+    return np.random.default_rng([seed, lap]).permutation(count)
 
 
 class Epochs(keras.utils.PyDataset):

@@ -1,6 +1,8 @@
 """The state that training resumes from, in one file."""
 
+import io
 import json
+import zipfile
 from pathlib import Path
 
 import keras
@@ -26,16 +28,21 @@ def save_checkpoint(path: Path, model: keras.Model, history: History) -> None:
         np.savez(draft, *arrays, history=json.dumps(history))
 
 
-def restore_checkpoint(path: Path, model: keras.Model) -> History:
+def restore_checkpoint(content: bytes, model: keras.Model) -> History:
     """Load the weights and optimizer of a compiled model, and return the epochs so far."""
     if not model.optimizer.built:
         model.optimizer.build(model.trainable_variables)
     variables = _variables(model)
-    with np.load(path) as saved:
-        arrays = [saved[f"arr_{index}"] for index in range(len(saved.files) - 1)]
-        history: History = json.loads(saved["history"].item())
+    try:
+        with np.load(io.BytesIO(content)) as saved:
+            arrays = [saved[f"arr_{index}"] for index in range(len(saved.files) - 1)]
+            history: History = json.loads(saved["history"].item())
+    except (EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
+        raise ModelError(
+            "The run's checkpoint is damaged. Start again with --overwrite."
+        ) from error
     if [array.shape for array in arrays] != [tuple(variable.shape) for variable in variables]:
-        raise ModelError(f"{path} was saved from another model or optimizer than the recipe's.")
+        raise ModelError("The run's checkpoint is of another model or optimizer than the recipe's.")
     for variable, array in zip(variables, arrays, strict=True):
         variable.assign(array)
     return history

@@ -1,68 +1,86 @@
 """Run a recipe through `model.fit`, keeping the best model and a checkpoint to resume from."""
 
+import json
 import math
 import statistics
 import time
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 
-from kerasseg import graph, metrics
-from kerasseg.errors import ModelError
-from kerasseg.evaluation.overlap import mean_dice
+from kerasseg import metrics
+from kerasseg.errors import ModelError, SettingError
 from kerasseg.progress import duration, say
-from kerasseg.runtime.segmenter import Segmenter
-from kerasseg.saving import float32_copy, save_model
-from kerasseg.training.batches import Batches, Epochs
+from kerasseg.saving import save_model
+from kerasseg.training.batches import Epochs
 from kerasseg.training.checkpoint import restore_checkpoint, save_checkpoint
+from kerasseg.training.distribution import OneDevice
 from kerasseg.training.history import History, best_epoch, is_finished
 from kerasseg.training.kernels import fast_kernels
 from kerasseg.training.recipe import Recipe
+from kerasseg.training.validation import Validator
+
+_ONE_DEVICE = OneDevice()
 
 
-def train(recipe: Recipe, *, best: Path, checkpoint: Path, seed: int) -> History:
-    """Train, from `checkpoint` if it exists. The best model by validation Dice goes to `best`."""
-    model, size = recipe.model, graph.input_size(recipe.model)
-    model.compile(recipe.optimizer, recipe.loss, metrics=[metrics.Dice()])
-    history = restore_checkpoint(checkpoint, model) if checkpoint.exists() else []
-    if is_finished(history, recipe.epochs, recipe.patience):
-        return history
-    if history:
-        say(f"Resuming after epoch {len(history)}.")
-    batched = partial(
-        Batches,
-        size=size,
-        batch_size=recipe.batch_size,
-        resize=recipe.resize,
-        mask_resize=recipe.mask_resize,
-    )
-    batches = batched(
-        recipe.split.train,
-        shuffle=True,
-        augmentation=recipe.augmentation,
-        crops=recipe.crops,
-        seed=seed,
-    )
-    keeper = _Keeper(recipe, history, best, checkpoint)
-    scoring = (
-        [_ValidateInTiles(recipe, keeper.copy, keeper.metadata.tile_overlap)]
-        if recipe.crops
-        else []
-    )
-    with fast_kernels(model):
-        model.fit(
-            Epochs(batches, range(len(history), recipe.epochs)),
-            steps_per_epoch=len(batches),
-            validation_data=None if scoring else batched(recipe.split.val),
-            initial_epoch=len(history),
-            epochs=recipe.epochs,
-            callbacks=[_SeedTorch(seed), *scoring, *recipe.callbacks, keeper],
-            shuffle=False,
-            verbose=0,
+@dataclass(frozen=True)
+class Store:
+    """Where the best model by validation Dice goes, and the state after each epoch."""
+
+    best: Path
+    checkpoint: Path
+
+
+@dataclass(frozen=True)
+class Trained:
+    epochs: History
+    predicts_nothing: bool
+
+
+def train(
+    recipe: Recipe, store: Store | None, seed: int, devices: OneDevice = _ONE_DEVICE
+) -> Trained:
+    """Train, from the store's checkpoint if it exists. With no store, write and print nothing."""
+    if recipe.batch_size % devices.replicas:
+        raise SettingError(
+            f"batch_size is {recipe.batch_size}, which {devices.replicas} devices cannot share. "
+            "Use a multiple."
         )
-    return history
+    model, validator, (epochs, _) = recipe.model, Validator(recipe), recipe.length()
+    saved = store.checkpoint.read_bytes() if store and store.checkpoint.exists() else b""
+    with devices.building():
+        model.compile(recipe.optimizer, recipe.loss, metrics=[metrics.Dice()])
+        saved = devices.gather(saved)[0]
+        history = restore_checkpoint(saved, model) if saved else []
+    if not is_finished(history, epochs, recipe.patience):
+        if history and store:
+            say(f"Resuming after epoch {len(history)}.")
+        batches = recipe.training_batches(seed, devices.shard)
+        callbacks = [
+            _SeedTorch(seed),
+            _Validate(validator, devices, store),
+            *(x for x in recipe.callbacks if store or not isinstance(x, _WRITERS)),
+            _Keeper(recipe, validator, history, store),
+        ]
+        with devices.fitting(model), fast_kernels(model):
+            model.fit(
+                Epochs(batches, range(len(history), epochs)),
+                steps_per_epoch=len(batches),
+                initial_epoch=len(history),
+                epochs=epochs,
+                callbacks=callbacks,
+                shuffle=False,
+                verbose=0,
+            )
+    if store:
+        validator.model.load_weights(store.best)
+    return Trained(history, bool(store) and validator.predicts_nothing())
+
+
+_WRITERS = (keras.callbacks.TensorBoard, keras.callbacks.CSVLogger, keras.callbacks.ModelCheckpoint)
 
 
 class _SeedTorch(keras.callbacks.Callback):
@@ -83,55 +101,59 @@ class _SeedTorch(keras.callbacks.Callback):
             torch.manual_seed(hash((self.seed, self.epoch)))
 
 
-class _ValidateInTiles(keras.callbacks.Callback):
-    """Log the validation Dice of whole images, segmented as the device will segment them."""
+class _Validate(keras.callbacks.Callback):
+    """Add the chief's validation scores to the logs, so that all workers decide alike."""
 
-    def __init__(self, recipe: Recipe, copy: keras.Model, overlap: int | None) -> None:
+    def __init__(self, validator: Validator, devices: OneDevice, store: Store | None) -> None:
         super().__init__()
-        self.copy, self.segmenter = copy, Segmenter(copy, tile_overlap=overlap)
-        self.samples = [(sample.image, sample.mask) for sample in recipe.split.val]
+        self.validator, self.devices, self.store = validator, devices, store
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        self.copy.set_weights(self.model.get_weights())
-        logs["val_dice"] = statistics.fmean(
-            mean_dice(mask, self.segmenter(image)) for image, mask in self.samples
-        )
+        weights, scores = self.model.get_weights(), {}
+        if not (math.isfinite(logs["loss"]) and all(np.isfinite(x).all() for x in weights)):
+            best = self.store.best if self.store and self.store.best.exists() else None
+            raise ModelError(
+                f"The loss became NaN or infinite in epoch {epoch + 1}. Lower the learning rate."
+                + (f" The best model so far is {best}." if best else "")
+            )
+        if self.devices.shard[0] == 0:
+            with self.devices.alone():
+                self.validator.model.set_weights(weights)
+                scores = self.validator.scores()
+        logs.update(json.loads(self.devices.gather(json.dumps(scores).encode())[0]))
 
 
 class _Keeper(keras.callbacks.Callback):
     """After each epoch: record it, save, print the time left, and stop when patience runs out."""
 
-    def __init__(self, recipe: Recipe, history: History, best: Path, checkpoint: Path) -> None:
+    def __init__(
+        self, recipe: Recipe, validator: Validator, history: History, store: Store | None
+    ) -> None:
         super().__init__()
-        self.recipe, self.history, self.best, self.checkpoint = recipe, history, best, checkpoint
-        self.copy = float32_copy(recipe.model)
-        self.metadata = recipe.metadata()
+        self.validator, self.history, self.store = validator, history, store
+        self.epochs, self.patience = recipe.length()[0], recipe.patience
         self.clock = time.monotonic()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        if not math.isfinite(logs["loss"]):
-            raise ModelError(
-                f"The loss became {logs['loss']} in epoch {epoch + 1}. Lower the learning rate."
-            )
         now = time.monotonic()
-        scores = {name: float(value) for name, value in logs.items()}
+        scores = {name: float(value) for name, value in logs.items() if np.isscalar(value)}
         self.history.append({**scores, "seconds": now - self.clock})
         self.clock = now
-        # The model goes first: if the checkpoint is then lost, the epoch only runs again.
-        if best_epoch(self.history) == epoch:
-            self.copy.set_weights(self.recipe.model.get_weights())
-            save_model(self.copy, self.best, self.metadata)
-        save_checkpoint(self.checkpoint, self.model, self.history)
-        say(self._progress())
-        if is_finished(self.history, self.recipe.epochs, self.recipe.patience):
+        if self.store:
+            # The model goes first: if the checkpoint is then lost, the epoch only runs again.
+            if best_epoch(self.history) == epoch:
+                save_model(self.validator.model, self.store.best, self.validator.metadata)
+            save_checkpoint(self.store.checkpoint, self.model, self.history)
+            say(self._progress())
+        if is_finished(self.history, self.epochs, self.patience):
             self.model.stop_training = True
 
     def _progress(self) -> str:
         done, last, best = len(self.history), self.history[-1], best_epoch(self.history)
         pace = statistics.median_low(epoch["seconds"] for epoch in self.history[-5:])
         return (
-            f"Epoch {done}/{self.recipe.epochs}  loss {last['loss']:.4f}  "
+            f"Epoch {done}/{self.epochs}  loss {last['loss']:.4f}  "
             f"val Dice {last['val_dice']:.4f}  "
             f"best {self.history[best]['val_dice']:.4f} (epoch {best + 1})  "
-            f"{duration(last['seconds'])}, {duration(pace * (self.recipe.epochs - done))} left"
+            f"{duration(last['seconds'])}, {duration(pace * (self.epochs - done))} left"
         )

@@ -2,18 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import keras
 
 from kerasseg import graph
 from kerasseg.adapting import as_logits
-from kerasseg.data.augmentation import Augment
+from kerasseg.data.dataset import Dataset
 from kerasseg.data.splits import Split
 from kerasseg.errors import ModelError, SettingError
 from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL, find_protocol
 from kerasseg.metadata import Metadata
 from kerasseg.resizing import DEFAULT_MASK_RESIZE, DEFAULT_RESIZE, MASK_RESIZES, RESIZES
 from kerasseg.runtime.tiling import check_overlap
+from kerasseg.training.batches import Batches, steps_per_epoch
+
+_EPOCHS, _SHORTEST_EPOCH, _LONGEST_EPOCH = 12, 25, 250
+
+
+def epochs_of(steps: int) -> tuple[int, int]:
+    """Cut a number of steps into (epochs, steps in each), which may add up to a few more."""
+    epochs = max(1, min(_EPOCHS, steps // _SHORTEST_EPOCH), -(-steps // _LONGEST_EPOCH))
+    return epochs, -(-steps // epochs)
 
 
 def check_positive(**values: float) -> None:
@@ -32,9 +42,11 @@ class Recipe:
         loss: Any Keras loss on class ids and logits.
         split: The images to train on, to choose the checkpoint by, and to report on.
         epochs: The most passes over the training images.
+        steps: The number of batches, in place of `epochs`. An epoch is then at most 250 of them.
         batch_size: Images in a step.
         augmentation: See `Batches`.
         patience: Stop after this many epochs without a better validation Dice. None never stops.
+        validation_images: Validate on at most this many, spread over the split.
         resize: How images reach the model's size, in training and on the device.
         mask_resize: How masks reach it: nearest, or thick as in the BiUNet paper.
         crops: Keep the images' own resolution. An epoch has this many random crops of the model's
@@ -48,10 +60,12 @@ class Recipe:
     optimizer: keras.optimizers.Optimizer
     loss: keras.losses.Loss
     split: Split
-    epochs: int
+    epochs: int | None = None
+    steps: int | None = None
     batch_size: int = 8
-    augmentation: Augment | None = None
+    augmentation: Any = None
     patience: int | None = None
+    validation_images: int | None = None
     resize: str = DEFAULT_RESIZE
     mask_resize: str = DEFAULT_MASK_RESIZE
     crops: int | None = None
@@ -60,8 +74,9 @@ class Recipe:
     callbacks: Sequence[keras.callbacks.Callback] = ()
 
     def __post_init__(self) -> None:
-        check_positive(epochs=self.epochs, batch_size=self.batch_size)
-        for name in ("patience", "crops"):
+        if (self.epochs is None) == (self.steps is None):
+            raise SettingError("A recipe needs either epochs or steps.")
+        for name in ("epochs", "steps", "batch_size", "patience", "validation_images", "crops"):
             if getattr(self, name) is not None:
                 check_positive(**{name: getattr(self, name)})
         for name, known in {"resize": [*RESIZES], "mask_resize": [*MASK_RESIZES]}.items():
@@ -90,6 +105,28 @@ class Recipe:
                 "This model normalises pooled features over the batch, so batch_size must be "
                 "at least 2."
             )
+
+    def length(self) -> tuple[int, int]:
+        """Return the most epochs, and the steps in each."""
+        if self.epochs:
+            return self.epochs, steps_per_epoch(len(self.split.train), self.batch_size, self.crops)
+        return epochs_of(self.steps or 1)
+
+    def batches(self, data: Dataset, batch_size: int, **options: Any) -> Batches:
+        sizes = graph.input_size(self.model), batch_size
+        return Batches(data, *sizes, resize=self.resize, mask_resize=self.mask_resize, **options)
+
+    def training_batches(self, seed: int, shard: tuple[int, int] = (0, 1)) -> Batches:
+        return self.batches(
+            self.split.train,
+            self.batch_size,
+            shuffle=True,
+            augmentation=self.augmentation,
+            crops=self.crops,
+            steps=self.steps and self.length()[1],
+            seed=seed,
+            shard=shard,
+        )
 
     def metadata(self) -> Metadata:
         """Return what the trained model's files will say about themselves."""

@@ -13,16 +13,22 @@ from kerasseg.training.recipe import check_positive
 
 def cosine_schedule(
     peak: float,
-    train: Dataset,
+    train: Dataset | None = None,
     *,
-    epochs: int,
-    batch_size: int,
+    epochs: int = 0,
+    batch_size: int = 0,
     crops: int | None = None,
+    steps: int = 0,
     warmup: float = 0.03,
 ) -> keras.optimizers.schedules.LearningRateSchedule:
-    """Rise to `peak` over the first `warmup` share of the run, then fall along a cosine."""
-    check_positive(learning_rate=peak, epochs=epochs, batch_size=batch_size)
-    steps = epochs * steps_per_epoch(len(train), batch_size, crops)
+    """Rise to `peak` over the first `warmup` share of the run, then fall along a cosine.
+
+    Give the run's length as `steps`, or as the training images with `epochs` and `batch_size`.
+    """
+    if train is not None:
+        check_positive(epochs=epochs, batch_size=batch_size)
+        steps = epochs * steps_per_epoch(len(train), batch_size, crops)
+    check_positive(learning_rate=peak, steps=steps)
     rising = max(1, round(steps * warmup))
     return keras.optimizers.schedules.CosineDecay(
         peak / 10, max(1, steps - rising), alpha=0.01, warmup_target=peak, warmup_steps=rising

@@ -4,32 +4,26 @@ import ctypes
 import os
 import platform
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.util import find_spec
-from pathlib import Path
 
+from kerasseg.cores import cpu_has
 from kerasseg.errors import SettingError
+from kerasseg.extras import require
 from kerasseg.progress import native_logs_hidden
+from kerasseg.workflows.gpu import gpu_use
 
 BACKENDS = ("tensorflow", "jax", "torch")
-PRECISIONS = {"float32": "float32", "bfloat16": "mixed_bfloat16"}
+PRECISIONS = {"float32": "float32", "bfloat16": "mixed_bfloat16", "float16": "mixed_float16"}
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
-def require(extra: str, *modules: str) -> None:
-    """Raise SettingError with the line that installs `extra` if one of its modules is missing."""
-    for module in modules:
-        if find_spec(module) is None:
-            raise SettingError(
-                f"This needs {module}, which is not installed. In the kerasseg folder, run: "
-                f'pip install ".[{extra}]"'
-            )
+def start_keras(backend: str | None = None, prepare: Callable[[str], None] | None = None) -> str:
+    """Import Keras and return its backend. None leaves the choice to Keras's own settings.
 
-
-def start_keras(backend: str | None = None) -> str:
-    """Import Keras and return its backend. None leaves the choice to Keras's own settings."""
+    `prepare` is called with the backend before that computes anything.
+    """
     require("train", "keras", "tensorflow")
     if backend is not None:
         if backend not in BACKENDS:
@@ -44,6 +38,8 @@ def start_keras(backend: str | None = None) -> str:
 
         # On every backend Keras imports TensorFlow sooner or later, and here it does so unheard.
         import_module("tensorflow")
+        if prepare:
+            prepare(keras.backend.backend())
         keras.ops.zeros(1)
     running: str = keras.backend.backend()
     if backend not in (None, running):
@@ -58,21 +54,10 @@ def choose_precision(precision: str | None, backend: str) -> str:
     """Resolve None to bfloat16 on a CPU that has instructions for it, and otherwise to float32."""
     if precision is not None:
         if precision not in PRECISIONS:
-            raise SettingError(f"The precision must be float32 or bfloat16, not {precision}.")
+            raise SettingError(f"The precision must be {', '.join(PRECISIONS)}, not {precision}.")
         return precision
-    import keras
-
-    if backend == "jax" or not cpu_has_bfloat16():
-        return "float32"
-    if backend == "torch":
-        on_gpu = keras.ops.zeros(1).device.type != "cpu"
-    else:
-        on_gpu = "CPU" not in keras.ops.zeros(1).device
-    return "float32" if on_gpu else "bfloat16"
-
-
-def cpu_has_bfloat16() -> bool:
-    return platform.system() == "Linux" and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+    gains = backend != "jax" and cpu_has("avx512_bf16") and not gpu_use(backend)
+    return "bfloat16" if gains else "float32"
 
 
 @contextmanager
@@ -86,6 +71,17 @@ def precision_scope(precision: str) -> Iterator[None]:
         yield
     finally:
         keras.config.set_dtype_policy(before)
+
+
+def prepare_to_train() -> None:
+    import keras
+
+    keep_freed_memory()
+    if keras.backend.backend() == "tensorflow" and not gpu_use("tensorflow"):
+        import tensorflow as tf
+
+        # On a CPU this costs nothing, and a resumed run then repeats an unbroken one bit for bit.
+        tf.config.experimental.enable_op_determinism()
 
 
 def keep_freed_memory() -> None:

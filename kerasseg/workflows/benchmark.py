@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kerasseg.cores import cpu_has
 from kerasseg.errors import SettingError
 from kerasseg.files import PathLike, sha256
 from kerasseg.input_ranges import PIXELS
@@ -59,6 +60,7 @@ class Timing:
     frame_ms: float | None
     load_ms: float
     peak_mb: float | None
+    gpu_mb: float | None
     advice: str | None
     sustained: tuple[Window, ...]
 
@@ -129,7 +131,9 @@ def time_models(
 def _time_together(jobs: list[Job], seconds: float, sustained: float) -> Iterator[Timing]:
     """A process each keeps their memory apart, and the two runtimes, which clash in one."""
     with ExitStack() as stack:
-        children = [stack.enter_context(Child(job, f"{job.path} crashed")) for job in jobs]
+        # See `lone_images_are_slow`.
+        tuned = {} if cpu_has("avx512f") else {"TF_ENABLE_ONEDNN_OPTS": "0"}
+        children = [stack.enter_context(Child(x, f"{x.path} crashed", **tuned)) for x in jobs]
         loaded: list[Loaded] = [child.call("load") for child in children]
         keys = [
             (child, kind)
@@ -140,6 +144,7 @@ def _time_together(jobs: list[Job], seconds: float, sustained: float) -> Iterato
         times = dict(zip(keys, interleave(turns, seconds), strict=True))
         for job, child, facts in zip(jobs, children, loaded, strict=True):
             median, p90, p99 = np.percentile(times[child, "model"], [50, 90, 99]).tolist()
+            peak_mb, gpu_mb = child.call("peak")
             yield Timing(
                 model=str(job.path),
                 sha256=sha256(job.path),
@@ -154,7 +159,8 @@ def _time_together(jobs: list[Job], seconds: float, sustained: float) -> Iterato
                 fps=1000 / median,
                 frame_ms=statistics.median(times[child, "frame"]) if facts.takes_frames else None,
                 load_ms=facts.load_ms,
-                peak_mb=child.call("peak"),
+                peak_mb=peak_mb,
+                gpu_mb=gpu_mb,
                 advice=facts.advice,
                 sustained=tuple(_sustain(job, child, sustained)) if sustained else (),
             )

@@ -16,6 +16,7 @@ from kerasseg.runtime.interpreter import TFLiteModel, interpreter_class
 from kerasseg.runtime.segmenter import Segmenter
 from kerasseg.runtime.timing import take_turn
 from kerasseg.workflows.backend import start_keras
+from kerasseg.workflows.gpu import gpu_use
 from kerasseg.workflows.model_files import Foreign, is_keras, load_keras
 
 
@@ -44,8 +45,10 @@ class Job:
     def turn(self, kind: str, seconds: float) -> list[float]:
         return take_turn(self.calls[kind], seconds)
 
-    def peak(self) -> float | None:
-        return peak_megabytes()
+    def peak(self) -> tuple[float | None, float | None]:
+        """Return the most megabytes held in memory, and on a GPU."""
+        gpu = gpu_use(start_keras()) if is_keras(self.path) else None
+        return peak_megabytes(), gpu[1] if gpu else None
 
     def _load_tflite(self) -> Loaded:
         interpreter_class(self.runtime)
@@ -71,6 +74,8 @@ class Job:
         self.calls["model"] = partial(model.predict_on_batch, batch)
         self._add_frames(Segmenter(model))
         runtime = f"Keras {keras.__version__} on {backend}"
+        if gpu := gpu_use(backend):
+            runtime += f", {gpu[0]}"
         return Loaded(runtime, None, "float32", load_ms, "frame" in self.calls)
 
     def _add_frames(self, segmenter: Segmenter) -> None:

@@ -52,7 +52,10 @@ class Child:
             self._log.seek(0)
             log = self._log.read().decode(errors="replace")
             said = log.rpartition("Traceback (most recent call last):\n")[2].splitlines()
-            cause = " ".join(line for line in said if line[:1].strip())[-1500:]
+            # The frames are indented. What follows them is the message, however it is set out.
+            start = next((i for i, line in enumerate(said) if line[:1].strip()), 0)
+            cause = " ".join(" ".join(said[start:]).split())
+            cause = cause if len(cause) < 1500 else f"{cause[:500]} ... {cause[-1000:]}"
             raise ModelError(f"{self._failure} (status {status}): {cause}") from None
         if isinstance(result, Exception):
             raise result

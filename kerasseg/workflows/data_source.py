@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from kerasseg.data.dataset import Dataset, load_dataset
+from kerasseg.data.dataset import Dataset
+from kerasseg.data.loading import load_dataset
 from kerasseg.files import PathLike
 from kerasseg.metadata import Metadata
 from kerasseg.progress import say

@@ -1,20 +1,22 @@
 """A Keras model to checked FP32, fp16 and int8 TFLite files, and their report."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from kerasseg.data.dataset import Dataset
 from kerasseg.errors import BudgetError, DataError, ModelError, SettingError
+from kerasseg.extras import require
 from kerasseg.files import PathLike, sha256
 from kerasseg.metadata import Metadata, read_metadata
 from kerasseg.progress import say
 from kerasseg.quantization import DEFAULT_BUDGET, TUNING_STEPS, Budget, LayerLoss
 from kerasseg.resizing import Size
-from kerasseg.workflows.backend import require
 from kerasseg.workflows.child import Child
 from kerasseg.workflows.data_source import DataSource
 from kerasseg.workflows.export_job import ExportedFile, Job
+from kerasseg.workflows.export_onnx import OnnxFile, export_onnx
 from kerasseg.workflows.measure import measure
 from kerasseg.workflows.model_data import load_for, parts_for
 from kerasseg.workflows.model_files import UNTOLD, Foreign, is_keras
@@ -73,6 +75,7 @@ def export(
     data: PathLike | None = None,
     *,
     out: PathLike | None = None,
+    format: str = "tflite",
     overwrite: bool = False,
     report: bool = True,
     max_dice_drop: float = DEFAULT_BUDGET,
@@ -89,7 +92,7 @@ def export(
     ignore: int | None = None,
     patients: PathLike | None = None,
     splits: PathLike | None = None,
-) -> Export:
+) -> Export | OnnxFile:
     """Write `NAME_fp32.tflite`, `_fp16` and `_int8`, each checked, and a report on them.
 
     Args:
@@ -97,6 +100,7 @@ def export(
         data: Its training split calibrates int8, its validation split holds the budget, and its
             test split is reported on. The default is the run's data.
         out: The folder to write to. The default is the model's.
+        format: tflite, or onnx for a checked `NAME.onnx` in FP32 alone, which needs no data.
         overwrite: Replace files of those names. A run's own are always replaced.
         report: Score the test images and write the report.
         max_dice_drop: The most validation Dice that int8 may lose. Past it, int8 is repaired.
@@ -116,41 +120,56 @@ def export(
     if not is_keras(path):
         raise ModelError(f"{path} is already exported. Name a run folder or a .keras file.")
     folder, run = path.parent if out is None else Path(out), RunFolder.around(path)
-    results = _results_folder(path, folder, overwrite)
     given = DataSource.given(data, images, masks, classes, ignore, patients, splits)
+    told = Foreign(input_range, size, output, layers)
+    if format == "onnx" and not (qat or prune):
+        _check_free([target := folder / f"{path.stem}.onnx"], overwrite or _is_home(run, folder))
+        checking = None if data is None else load_for(path, DataSource(**given))
+        return export_onnx(path, target, checking, told)
+    if format != "tflite":
+        raise SettingError(f"--format must be tflite or, without --qat and --prune, onnx: {format}")
+    results = _results_folder(path, folder, overwrite)
     if data is None and run is None:
         raise SettingError("int8 is calibrated on training images. Name their folder with --data.")
     source = replace(run.settings().data, **given) if run and data is None else DataSource(**given)
     parts = parts_for(path, dataset := load_for(path, source))
     if missing := {"train", "val"} - parts.keys():
         raise DataError(f"{source.root} has none of the {min(missing)} images of {path}.")
-    told = Foreign(input_range, size, output, layers)
-    result = export_files(path, parts["train"], parts["val"], folder, quantization, told)
-    if not isinstance(results, RunFolder):
-        for stale in results.files():
+    with results.locked() if isinstance(results, RunFolder) else nullcontext():
+        result = export_files(path, parts["train"], parts["val"], folder, quantization, told)
+        # The earlier report must not stand for the new files.
+        for stale in results.reports() if isinstance(results, RunFolder) else results.files():
             stale.unlink()
-    results.write("export", asdict(result))
-    if report and isinstance(results, RunFolder):
-        test = None if given else results.split(dataset).test
-        result = replace(result, report=str(report_run(results, test)))
-    elif report and "test" in parts:
-        files = {name: Path(file.path) for name, file in result.files().items()}
-        measure(results, {"keras": path, **files}, parts["test"], told=told)
-        result = replace(result, report=str(write_report(results)))
+        results.write("export", asdict(result))
+        if report and isinstance(results, RunFolder):
+            test = None if given else results.split(dataset).test
+            result = replace(result, report=str(report_run(results, test)))
+        elif report and "test" in parts:
+            files = {name: Path(file.path) for name, file in result.files().items()}
+            measure(results, {"keras": path, **files}, parts["test"], told=told)
+            result = replace(result, report=str(write_report(results)))
     check_budget(results, result)
     return result
 
 
+def _is_home(run: RunFolder | None, folder: Path) -> bool:
+    return run is not None and folder.resolve() == run.path.resolve()
+
+
+def _check_free(targets: Sequence[Path], overwrite: bool) -> None:
+    for target in targets:
+        if target.exists() and not overwrite:
+            raise SettingError(f"{target} already exists. Pass --overwrite or another --out.")
+
+
 def _results_folder(model: Path, folder: Path, overwrite: bool) -> Results:
     run = RunFolder.around(model)
-    if run is not None and folder.resolve() == run.path.resolve():
+    if run and _is_home(run, folder):
         return run
     if RunFolder(folder).has("run") and not folder.samefile(model.parent):
         raise SettingError(f"{folder} holds another run. Name another folder with --out.")
     results = Results(folder / f"{model.stem}_report")
-    for target in (*tflite_paths(folder, model.stem), *results.files()):
-        if target.exists() and not overwrite:
-            raise SettingError(f"{target} already exists. Pass --overwrite or another --out.")
+    _check_free([*tflite_paths(folder, model.stem), *results.files()], overwrite)
     return results
 
 

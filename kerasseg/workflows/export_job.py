@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,12 +15,13 @@ from kerasseg.data.augmentation import Augmentation
 from kerasseg.data.crops import random_crop
 from kerasseg.data.dataset import Dataset
 from kerasseg.errors import ModelError
-from kerasseg.evaluation.scores import dataset_dice
+from kerasseg.evaluation.scores import image_dices
 from kerasseg.files import written_whole
 from kerasseg.metadata import Metadata, attach_metadata
 from kerasseg.quantization import Budget, LayerLoss
 from kerasseg.resizing import resize_image, resize_mask
 from kerasseg.runtime.segmenter import Segmenter
+from kerasseg.workflows.backend import keep_freed_memory
 from kerasseg.workflows.model_files import Foreign, load_keras
 from kerasseg.workflows.run_folder import tflite_path
 
@@ -76,12 +78,15 @@ class Job:
             self.network = Network(prepared, converter.fp32())
             self.contents = {"fp32": self.network.content, "fp16": converter.fp16()}
         self.expected = dict.fromkeys(("fp32", "fp16", "int8"), self._logits())
-        self.dices = {"fp32": self._dice(self.contents["fp32"])}
+        exact = self._dices(self.contents["fp32"])
+        self.dices = {"fp32": fmean(exact)}
         self.calibration = self._pairs(self.train, CALIBRATION_IMAGES)[0]
         count = images_needed(self.network, len(masks))
         chosen = np.linspace(0, len(masks) - 1, count).round().astype(int)
-        probes, least = (self.checking[chosen], masks[chosen]), self._least_dice()
-        self.repairer = Repairer(self.network, self.calibration, probes, self._dice, least)
+        probes = self.checking[chosen], masks[chosen]
+        self.repairer = Repairer(
+            self.network, self.calibration, probes, self._dices, exact, self.max_dice_drop
+        )
         self.plan = Plan()
         return self.dices["fp32"], self.repairer.dice(self.plan)
 
@@ -173,22 +178,22 @@ class Job:
     def _keep(self, name: str, content: bytes, original: list[np.ndarray]) -> None:
         """Record a fine-tuned file, and give the Keras model its own weights again."""
         self.contents[name], self.expected[name] = content, self._logits()
-        self.dices[name] = self._dice(content)
+        self.dices[name] = fmean(self._dices(content))
         self.keras.set_weights(original)
 
     def _logits(self) -> np.ndarray:
-        images = self.checking.astype(np.float32)
-        return np.asarray(self.keras.predict(images, batch_size=1, verbose=0))
+        return np.stack(list(map(Segmenter(self.keras).logits, self.checking)))
 
-    def _dice(self, content: bytes) -> float:
+    def _dices(self, content: bytes) -> list[float]:
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder, "trial.tflite")).write_bytes(content)
             attach_metadata(path, self.metadata)
-            return dataset_dice(Segmenter(path), self.val)
+            return image_dices(Segmenter(path), self.val)
 
     def _batches(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         from kerasseg.training.batches import Batches
 
+        keep_freed_memory()
         batches = Batches(
             self.train,
             self.size,

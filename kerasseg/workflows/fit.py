@@ -1,18 +1,26 @@
 """The whole job: train, export, evaluate, benchmark, report."""
 
-from collections.abc import Mapping, Sequence
+import shlex
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from kerasseg.errors import SettingError
+from kerasseg.data.dataset import Dataset
+from kerasseg.data.splits import mark_fold
+from kerasseg.errors import ModelError, SettingError
+from kerasseg.extras import require
 from kerasseg.files import PathLike
+from kerasseg.progress import say
 from kerasseg.quantization import DEFAULT_BUDGET
+from kerasseg.workflows.cluster import Cluster
 from kerasseg.workflows.data_source import DataSource
 from kerasseg.workflows.export import Quantization, check_budget, export_files
-from kerasseg.workflows.report import report_run
+from kerasseg.workflows.recipe_file import run_file
+from kerasseg.workflows.report import report_run, write_comparison
 from kerasseg.workflows.run_folder import RunFolder
-from kerasseg.workflows.train import TrainingRequest, train_run
+from kerasseg.workflows.train import TrainingRequest, assist, train_run
 
 STAGES = ("train", "export", "report")
 
@@ -23,6 +31,8 @@ def fit(
     *,
     out: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
+    minutes: float | None = None,
+    folds: int | None = None,
     backend: str | None = None,
     precision: str | None = None,
     seed: int | None = None,
@@ -30,61 +40,165 @@ def fit(
     overwrite: bool = False,
     stop_after: str = "report",
     max_dice_drop: float = DEFAULT_BUDGET,
+    devices: int = 1,
+    workers: int = 1,
+    worker: int = 0,
+    coordinator: str | None = None,
     images: PathLike | None = None,
     masks: PathLike | None = None,
     classes: Sequence[str] | None = None,
     ignore: int | None = None,
+    patients: PathLike | None = None,
+    splits: PathLike | None = None,
 ) -> RunFolder:
-    """Train a recipe on a folder, export it, measure it and write the report.
+    """Train on a folder, export the model, measure it and write the report.
 
     Args:
-        recipe: A Python file with a function `recipe(data, *, ...)`.
-        data: The data folder.
-        out: The run folder. The default is `runs/` and the recipe's name.
+        recipe: A data folder, for which a recipe is chosen; or a Python file with a function
+            `recipe(data, *, ...)`; or, to resume, a run folder.
+        data: The data folder for a recipe file.
+        out: The run folder. The default is `runs/` and the name of the data or the recipe.
         settings: New values for the recipe's keyword arguments.
+        minutes: End training this long after the call, by setting the recipe's steps or epochs.
+        folds: Cross-validate: train this many runs inside `out`, and report on them together.
         backend: tensorflow, jax or torch. The default is Keras's own.
-        precision: float32 or bfloat16, for training only. The default is the faster one.
+        precision: float32, bfloat16 or float16, for training only.
         seed: Fixes the first weights, the batch order and the augmentation. The default is 0.
-        resume: Go on with the run in `out`. What is not given again is taken from that run.
+        resume: Go on with the run in `out`, if there is one. Other arguments default to its own.
         overwrite: Replace the run in `out`.
         stop_after: train, export or report.
-        images, masks, classes, ignore: See `load_dataset`.
-    """
-    if stop_after not in STAGES:
-        raise SettingError(f"stop_after must be one of {', '.join(STAGES)}, not {stop_after}.")
-    recipe, quantization = Path(recipe), Quantization(max_dice_drop)
-    if recipe.suffix != ".py" or not recipe.is_file():
-        raise SettingError(
-            f"{recipe} is not a recipe file. Try: kerasseg fit recipes/bisenet_kvasir.py --data DIR"
-        )
-    run = RunFolder(Path("runs", recipe.stem) if out is None else Path(out))
-    _check_folder(run, resume, overwrite)
-    earlier = run.settings() if resume else None
-    given = DataSource.given(data, images, masks, classes, ignore)
-    if earlier is None and data is None:
-        raise SettingError("Name the folder of images and masks with --data.")
-    source = replace(earlier.data, **given) if earlier else DataSource(**given)
+        max_dice_drop: See `export`.
+        devices: How many of this machine's GPUs share each batch.
+        workers, worker, coordinator: For several machines: their number, this one's from 0, and
+            worker 0's HOST:PORT. Only worker 0 writes.
+        images, masks, classes, ignore, patients, splits: See `load_dataset`.
 
-    request = TrainingRequest(recipe, dict(settings or {}), source, backend, precision, seed)
-    split = train_run(run, request, earlier)
-    if stop_after != "train" and not run.is_exported():
-        result = export_files(run.model, split.train, split.val, run.path, quantization)
-        run.write("export", asdict(result))
-    if stop_after == "report":
-        report_run(run, split.test)
-    if stop_after != "train":
-        check_budget(run, run)
+    Raises:
+        BudgetError: If the int8 file misses its budget, once everything is written.
+    """
+    began, cluster = time.monotonic(), Cluster(devices, workers, worker, coordinator)
+    quantization = Quantization(max_dice_drop)
+    _check_arguments(stop_after, resume, overwrite, minutes, folds, workers)
+    file, data, run = _target(Path(recipe).expanduser(), data, out, resume)
+    runs = [RunFolder(run.path / f"fold_{i + 1}") for i in range(folds or 0)] or [run]
+    for folder in {run, *runs} if worker == 0 else ():
+        _check_folder(folder, resume, overwrite, holds_folds=folder not in runs)
+    require("train", "keras", "tensorflow")
+    given = DataSource.given(data, images, masks, classes, ignore, patients, splits)
+    source = _source(given, file, runs[0] if resume else None, lambda: cluster.start(backend))
+    request = TrainingRequest(
+        file, dict(settings or {}), source, backend, precision, seed, cluster, minutes, None, began
+    )
+    if worker:
+        assist(request, source.load())
+        return run
+    with run.locked():
+        dataset = source.load()
+        if folds is not None:
+            mark_fold(dataset, 1, folds)
+        for index, own in enumerate(runs, start=1):
+            if folds:
+                say(f"Fold {index} of {folds}.")
+                request = replace(request, fold=(index, folds))
+            _run(own, request, dataset, resume and own.has_begun(), stop_after, quantization)
+            # Every fold trains for as many steps as the first.
+            request = replace(request, minutes=None, settings=own.settings().settings)
+        if folds and stop_after == "report":
+            write_comparison(runs, run)
+    for own in runs if stop_after != "train" else ():
+        check_budget(own, run)
     return run
 
 
-def _check_folder(run: RunFolder, resume: bool, overwrite: bool) -> None:
+def _run(
+    run: RunFolder,
+    request: TrainingRequest,
+    data: Dataset,
+    resume: bool,
+    stop_after: str,
+    quantization: Quantization,
+) -> None:
+    try:
+        split = train_run(run, request, data, resume)
+        if run.read("history")["predicts_nothing"]:
+            raise ModelError(
+                f"Training failed: {run.model} marks nothing in any validation image. Look at the "
+                "labels with `kerasseg check`, then train for longer or at another learning rate."
+            )
+        if stop_after != "train" and not run.is_exported(quantization.max_dice_drop):
+            result = export_files(run.model, split.train, split.val, run.path, quantization)
+            run.write("export", asdict(result))
+        if stop_after == "report":
+            report_run(run, split.test)
+    except (KeyboardInterrupt, OSError):
+        if run.has_begun():
+            alone = f"run: kerasseg fit {shlex.quote(str(run.path))} --resume"
+            is_alone = not request.fold and request.cluster == Cluster()
+            say(f"Stopped. To go on, {alone if is_alone else 'add --resume to the command'}")
+        raise
+
+
+def _check_arguments(
+    stop_after: str,
+    resume: bool,
+    overwrite: bool,
+    minutes: float | None,
+    folds: int | None,
+    workers: int,
+) -> None:
+    if stop_after not in STAGES:
+        raise SettingError(f"stop_after must be one of {', '.join(STAGES)}, not {stop_after}.")
     if resume and overwrite:
         raise SettingError("Pass --resume or --overwrite, not both.")
+    if minutes is not None and not 0 < minutes <= 1e5:
+        raise SettingError(f"--minutes must be above 0 and at most 100000, not {minutes}.")
+    if folds is not None and not 2 <= folds <= 1000:
+        raise SettingError(f"--folds must be from 2 to 1000, not {folds}.")
+    if workers > 1 and (minutes or folds):
+        raise SettingError("--minutes and --folds work on one machine only.")
+
+
+def _target(
+    named: Path, data: PathLike | None, out: PathLike | None, resume: bool
+) -> tuple[Path | None, PathLike | None, RunFolder]:
+    """Return the recipe file, the data and the run that the first argument stands for."""
+    if RunFolder(named).has("run"):
+        if not resume or (out and Path(out).resolve() != named.resolve()):
+            raise SettingError(f"{named} is a run. Go on with --resume, or fit its recipe.py anew.")
+        return None, data, RunFolder(named)
+    if named.is_dir():
+        if data is not None:
+            raise SettingError(f"{named} is a data folder already. Leave out --data.")
+        return None, named, RunFolder(Path(out or Path("runs", named.resolve().name)))
+    if named.suffix != ".py" or not named.is_file():
+        raise SettingError(f"{named} is not a data folder or a recipe file.")
+    return named, data, RunFolder(Path(out or Path("runs", named.stem)))
+
+
+def _source(
+    given: dict[str, Any], file: Path | None, resumed: RunFolder | None, start: Callable[[], object]
+) -> DataSource:
+    """What is not given comes from the run that is resumed, or from the recipe or its run."""
+    if resumed and resumed.has("run"):
+        return replace(resumed.settings().data, **given)
+    if "root" in given or file is None:
+        return DataSource(**given)
+    if (home := RunFolder(file.parent)).has("run") and file == home.recipe:
+        return replace(home.settings().data, **given)
+    # A recipe may import Keras, whose backend must be chosen first.
+    start()
+    if (published := getattr(run_file(file), "DATA", None)) is None:
+        advice = f"{resumed.path} holds no run to resume. " if resumed else ""
+        raise SettingError(f"{advice}Name the folder of images and masks with --data.")
+    return DataSource(**{"root": str(published.fetch()), "classes": [*published.classes], **given})
+
+
+def _check_folder(run: RunFolder, resume: bool, overwrite: bool, holds_folds: bool) -> None:
     if run.path.exists() and not run.path.is_dir():
         raise SettingError(f"{run.path} is a file. Name a folder with --out.")
-    if resume and not run.has("run"):
-        raise SettingError(f"{run.path} holds no run to resume. Name its folder with --out.")
-    if resume or overwrite:
+    if holds_folds and run.has("run"):
+        raise SettingError(f"{run.path} holds a single run. Name another folder with --out.")
+    if overwrite or (resume and (run.has("run") or holds_folds)):
         return
     if run.model.exists() and run.has("run"):
         raise SettingError(

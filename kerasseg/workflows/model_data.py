@@ -39,10 +39,11 @@ def known_parts(model: Path, data: Dataset) -> dict[str, Dataset]:
 
 
 def unseen(model: Path, data: Dataset) -> Dataset:
-    """Return the images that the model was neither trained nor validated on."""
+    """Return the images that the model was neither trained nor validated on, nor on a copy of."""
     known = known_parts(model, data)
-    seen = {sample.name for part in ("train", "val") for sample in known.get(part, ())}
-    return data.select(sample.name for sample in data if sample.name not in seen)
+    seen = {x.original or x.name for part in ("train", "val") for x in known.get(part, ())}
+    new = [x.name for x in data if (x.original or x.name) not in seen]
+    return data.select([*new, *(x.name for x in known.get("test", ()))])
 
 
 def check_classes(model: Path, segmenter: Segmenter, data: Dataset) -> None:

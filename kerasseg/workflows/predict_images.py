@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from kerasseg.cores import as_finished
-from kerasseg.data.images import SUFFIXES, list_images, read_image, walk_folders
+from kerasseg.data.decoding import SUFFIXES
+from kerasseg.data.images import list_files, read_image, walk_folders
 from kerasseg.errors import DataError, SettingError
 from kerasseg.runtime.segmenter import Segmenter
 from kerasseg.runtime.sources import VIDEO_SUFFIXES
@@ -52,7 +53,7 @@ def _find(source: Path, out: Path | None) -> list[str]:
     names = [
         path.relative_to(source).as_posix()
         for folder in walk_folders(source)
-        for path in list_images(folder)
+        for path in list_files(folder)
         if not (holds_outputs and path.suffix == ".png" and is_own_picture(path))
     ]
     if not names:

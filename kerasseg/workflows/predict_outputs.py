@@ -27,6 +27,13 @@ def is_own_picture(path: Path) -> bool:
         return False
 
 
+def save_own_picture(picture: Image.Image, target: Path) -> None:
+    signature = PngInfo()
+    signature.add_text(*_SIGNATURE)
+    with written_whole(target) as draft:
+        picture.save(draft, compress_level=1, pnginfo=signature)
+
+
 @dataclass(frozen=True)
 class Predictions:
     """What was written, how many pictures were segmented, and a message for each fault.
@@ -82,17 +89,13 @@ class Outputs:
         return Segmented(image, chances.argmax(-1).astype(np.uint8), chances)
 
     def save(self, result: Segmented, target: Path) -> None:
-        with written_whole(target) as draft:
-            if result.probabilities is not None:
+        if result.probabilities is not None:
+            with written_whole(target) as draft:
                 np.save(draft, result.probabilities.astype(np.float16))
-                return
-            if self.overlay:
-                picture = Image.fromarray(drawing.overlay(result.image, result.mask))
-            else:
-                picture = drawing.mask_picture(result.mask)
-            signature = PngInfo()
-            signature.add_text(*_SIGNATURE)
-            picture.save(draft, compress_level=1, pnginfo=signature)
+        elif self.overlay:
+            save_own_picture(Image.fromarray(drawing.overlay(result.image, result.mask)), target)
+        else:
+            save_own_picture(drawing.mask_picture(result.mask), target)
 
     @contextmanager
     def area_table(

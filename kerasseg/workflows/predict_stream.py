@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from kerasseg.cores import ahead
-from kerasseg.data.images import SUFFIXES
+from kerasseg.data.decoding import SUFFIXES
 from kerasseg.errors import DataError, SettingError
 from kerasseg.progress import say
 from kerasseg.runtime.drawing import overlay

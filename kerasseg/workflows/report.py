@@ -122,8 +122,8 @@ def _current(path: Path) -> Results:
 
 
 def _measure_run(run: RunFolder, test: Dataset | None) -> None:
-    if not (run.has("history") and run.is_exported()):
-        raise SettingError(f"{run.path} is not finished. Run its fit command again with --resume.")
+    if not run.is_exported():
+        raise SettingError(f"{run.path} is not finished. Run `kerasseg fit` on it with --resume.")
     hashes = {name: sha256(path) for name, path in run.models().items()}
     if not run.has("scores") or run.read("scores")["sha256"] != hashes:
         measure(run, run.models(), test or run.split().test, run.settings().protocol)

@@ -18,8 +18,10 @@ class Results:
 
     def files(self) -> list[Path]:
         """List the files here that have one of the names that kerasseg writes."""
-        reports = (self.report.with_suffix(f".{suffix}") for suffix in REPORTS)
-        return [path for path in (*reports, *map(self._json, RESULTS)) if path.exists()]
+        return [*self.reports(), *filter(Path.exists, map(self._json, RESULTS))]
+
+    def reports(self) -> list[Path]:
+        return list(filter(Path.exists, (self.report.with_suffix(f".{x}") for x in REPORTS)))
 
     def has(self, name: str) -> bool:
         return self._json(name).is_file()

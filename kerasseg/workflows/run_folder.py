@@ -1,14 +1,17 @@
 """The folder that holds one run: its settings, models and results."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import distributions
 from pathlib import Path
+from typing import Any
 
 from kerasseg.data.dataset import Dataset
 from kerasseg.data.splits import Split
 from kerasseg.errors import DataError, SettingError
 from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL
-from kerasseg.files import sha256
+from kerasseg.files import remove_drafts, sha256
 from kerasseg.workflows.data_source import DataSource
 from kerasseg.workflows.results import Results
 
@@ -34,6 +37,7 @@ class RunSettings:
     """
 
     recipe: str
+    recipe_sha256: str
     settings: dict[str, str]
     arguments: dict[str, str]
     data: DataSource
@@ -43,6 +47,13 @@ class RunSettings:
     seed: int
     versions: dict[str, str]
     protocol: str = DEFAULT_PROTOCOL
+    minutes: float | None = None
+    fold: tuple[int, int] | None = None
+
+    @classmethod
+    def of(cls, content: dict[str, Any]) -> "RunSettings":
+        fold = tuple(content["fold"]) if content["fold"] else None
+        return cls(**{**content, "data": DataSource(**content["data"]), "fold": fold})
 
 
 def package_versions() -> dict[str, str]:
@@ -86,17 +97,48 @@ class RunFolder(Results):
 
     def files(self) -> list[Path]:
         own = [*tflite_paths(self.path, self.model.stem), self.model, self.checkpoint, self.recipe]
+        own.append(self.model.with_suffix(".onnx"))
         return [path for path in own if path.exists()] + super().files()
 
-    def is_exported(self) -> bool:
-        """Tell whether the TFLite files exist and come from the present Keras model."""
+    def has_begun(self) -> bool:
+        return self.has("run") and self.has("split")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other processes out of the folder. The system lifts the lock if this one dies."""
+        import filelock
+
+        new = [path for path in (self.path, *self.path.parents) if not path.exists()]
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise SettingError(f"Another run is using {self.path}. Pass another --out.") from None
+        try:
+            remove_drafts(self.path)
+            yield
+        finally:
+            with suppress(OSError):
+                Path(lock.lock_file).unlink()
+                for folder in new:
+                    folder.rmdir()
+            lock.release()
+
+    def is_exported(self, max_dice_drop: float | None = None) -> bool:
+        """Tell whether the TFLite files exist, of the present Keras model and hold.
+
+        Files that missed their budget count only if `max_dice_drop` is the same again, or None.
+        """
         if not (self.has("export") and all(path.exists() for path in self.models().values())):
             return False
-        return bool(self.read("export")["model_sha256"] == sha256(self.model))
+        exported = self.read("export")
+        holds = exported["budget"]["met"] or max_dice_drop is None
+        same = holds or max_dice_drop == exported["budget"]["max_dice_drop"]
+        return bool(same and exported["model_sha256"] == sha256(self.model))
 
     def settings(self) -> RunSettings:
-        content = self.read("run")
-        return RunSettings(**{**content, "data": DataSource(**content["data"])})
+        return RunSettings.of(self.read("run"))
 
     def split(self, data: Dataset | None = None) -> Split:
         """Return the run's split of its data, which is loaded unless it is given."""
@@ -107,4 +149,4 @@ class RunFolder(Results):
                 f"The files in {settings.data.root} have changed since {self.path} began."
             )
         recorded = self.read("split")
-        return Split.from_names(data.with_patients(recorded.get("patients", {})), recorded)
+        return Split.from_names(data.with_patients(recorded["patients"]), recorded)

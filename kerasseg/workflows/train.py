@@ -1,107 +1,254 @@
 """The first stage of `fit`: check everything, record the run, and train it."""
 
+import hashlib
+import json
 import os
+import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from kerasseg.data.splits import Split
+from kerasseg.data.dataset import Dataset
+from kerasseg.data.splits import Split, leaks, mark_fold
 from kerasseg.errors import SettingError
 from kerasseg.files import write_text
-from kerasseg.progress import say
+from kerasseg.progress import duration, say
 from kerasseg.workflows import backend as backends
+from kerasseg.workflows.auto_recipe import auto_recipe, with_defaults
+from kerasseg.workflows.cluster import Cluster
 from kerasseg.workflows.data_source import DataSource
 from kerasseg.workflows.recipe_file import RecipeFile
 from kerasseg.workflows.run_folder import RunFolder, RunSettings, package_versions
 
+if TYPE_CHECKING:
+    from kerasseg.training.distribution import OneDevice
+    from kerasseg.training.recipe import Recipe
+
 
 @dataclass(frozen=True)
 class TrainingRequest:
-    """What the user asked for. None means the default, or the earlier value when resuming."""
+    """What the user asked for. None means the default, or the earlier value when resuming.
 
-    recipe: Path
+    With no `recipe`, one is chosen. `began` is when the `minutes` started to run.
+    """
+
+    recipe: Path | None
     settings: dict[str, Any]
     data: DataSource
     backend: str | None
     precision: str | None
     seed: int | None
+    cluster: Cluster
+    minutes: float | None = None
+    fold: tuple[int, int] | None = None
+    began: float = field(default_factory=time.monotonic)
 
 
-def train_run(run: RunFolder, request: TrainingRequest, earlier: RunSettings | None) -> Split:
-    """Train to the end, starting afresh or going on from `earlier`. Return the run's split."""
-    data = request.data.load()
-    backend = backends.start_keras(request.backend or (earlier.backend if earlier else None))
-    import keras
+def train_run(run: RunFolder, request: TrainingRequest, data: Dataset, resume: bool) -> Split:
+    """Train to the end, starting afresh or going on. Return the run's split."""
+    earlier = run.settings() if resume else None
+    request = _completed(request, earlier)
+    backend, devices = request.cluster.start(request.backend)
+    from kerasseg.training.loop import Store, train
 
-    from kerasseg.counting import count
+    data = mark_fold(data, *request.fold) if request.fold else data
+    try:
+        file, settings = _settle(run, request, earlier, data, backend)
+        if earlier is not None:
+            _check_unchanged(run, earlier, settings)
+            run.write("run", asdict(replace(earlier, data=request.data)))
+        if earlier is None and request.minutes:
+            file, settings = _within_minutes(request, file, settings, data, devices)
+        done = earlier is not None and run.has("history")
+        recipe = None if done else _build(file, settings, data, devices)
+        if recipe:
+            _record(run, file, settings, recipe, is_new=earlier is None)
+    except BaseException:
+        devices.gather(b"")
+        raise
+    order = json.dumps({"settings": asdict(settings), "source": file.source}).encode()
+    devices.gather(order if recipe else b"")
+    if recipe:
+        _agree(devices, _identity(recipe, data))
+        _announce(recipe, settings, devices)
+        trained = train(recipe, Store(run.model, run.checkpoint), settings.seed, devices)
+        run.write("history", asdict(trained))
+    devices.finish()
+    run.checkpoint.unlink(missing_ok=True)
+    return recipe.split if recipe else run.split(data)
+
+
+def assist(request: TrainingRequest, data: Dataset) -> None:
+    """Train as a worker beside the chief, which sends the recipe and writes the files."""
+    devices = request.cluster.start(request.backend)[1]
     from kerasseg.training.loop import train
 
-    home = Path(earlier.recipe) if earlier else request.recipe.resolve()
-    file = RecipeFile.load(request.recipe, home.parent)
-    changes = {**(earlier.settings if earlier else {}), **request.settings}
-    arguments = file.arguments(changes)
-    precision = request.precision or (earlier.precision if earlier else None)
-    settings = RunSettings(
+    if order := devices.gather(b"")[0]:
+        told, home = json.loads(order), request.recipe or Path("recipe.py")
+        settings = RunSettings.of(told["settings"])
+        recipe = _build(RecipeFile.load(home, source=told["source"]), settings, data, devices)
+        _agree(devices, _identity(recipe, data))
+        say(f"Training as worker {request.cluster.worker}. Worker 0 writes the results.")
+        train(recipe, None, settings.seed, devices)
+    devices.finish()
+
+
+def _completed(request: TrainingRequest, earlier: RunSettings | None) -> TrainingRequest:
+    if earlier is None:
+        return request
+    return replace(
+        request,
+        settings={**earlier.settings, **request.settings},
+        backend=request.backend or earlier.backend,
+        precision=request.precision or earlier.precision,
+        seed=earlier.seed if request.seed is None else request.seed,
+        fold=request.fold or earlier.fold,
+    )
+
+
+def _settle(
+    run: RunFolder,
+    request: TrainingRequest,
+    earlier: RunSettings | None,
+    data: Dataset,
+    backend: str,
+) -> tuple[RecipeFile, RunSettings]:
+    home = Path(earlier.recipe) if earlier else (request.recipe or run.recipe).resolve()
+    is_chosen = request.recipe is None and earlier is None
+    source = auto_recipe(data) if is_chosen else None
+    file = RecipeFile.load(request.recipe or run.recipe, home.parent, source)
+    arguments = file.arguments(request.settings)
+    if is_chosen:
+        file = replace(file, source=with_defaults(file.source, arguments))
+    if not 0 <= (request.seed or 0) < 2**32:
+        raise SettingError(f"The seed must be from 0 to {2**32 - 1}. Received: {request.seed}")
+    return file, RunSettings(
         recipe=str(home),
-        settings={name: str(arguments[name]) for name in changes},
+        recipe_sha256=_digest(file.source),
+        settings={name: str(arguments[name]) for name in request.settings},
         arguments={name: str(value) for name, value in arguments.items()},
         data=request.data,
         data_sha256=data.sha256(),
         backend=backend,
-        precision=backends.choose_precision(precision, backend),
-        seed=request.seed if request.seed is not None else earlier.seed if earlier else 0,
+        precision=backends.choose_precision(request.precision, backend),
+        seed=request.seed or 0,
         versions=package_versions(),
+        minutes=request.minutes,
+        fold=request.fold,
     )
-    if earlier is not None:
-        if differences := list(_differences(run, file, earlier, settings)):
-            raise SettingError(f"Cannot resume {run.path}: {'; '.join(differences)}.")
-        run.write("run", asdict(replace(earlier, data=request.data)))
-        if run.has("history"):
-            return Split.from_names(data, run.read("split"))
 
-    for path in run.files():
-        if any(
-            os.path.exists(text) and path.samefile(text) for text in settings.arguments.values()
-        ):
-            raise SettingError(f"This run reads {path} and would replace it. Pass another --out.")
-    if not 0 <= settings.seed < 2**32:
-        raise SettingError(f"The seed must be from 0 to {2**32 - 1}. Received: {settings.seed}")
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _build(
+    file: RecipeFile, settings: RunSettings, data: Dataset, devices: "OneDevice"
+) -> "Recipe":
+    import keras
+
+    backends.prepare_to_train()
     keras.utils.set_random_seed(settings.seed)
-    with backends.precision_scope(settings.precision):
-        recipe = file.build(data, arguments)
-    if earlier is None:
-        for path in run.files():
-            path.unlink()
-        run.write("run", asdict(replace(settings, protocol=recipe.protocol)))
-        write_text(run.recipe, file.source)
-        run.write("split", recipe.split.names())
-    elif recipe.split.names() != run.read("split"):
-        raise SettingError(f"Cannot resume {run.path}: the recipe's split changes. Give it a seed.")
+    with backends.precision_scope(settings.precision), devices.building():
+        recipe = file.build(data, file.arguments(settings.settings))
+    tested = [sample.name for sample in data if sample.split == "test"]
+    if settings.fold and recipe.split.names()["test"] != tested:
+        raise SettingError(f"For --folds, {file.path} must split with kerasseg.random_split(data).")
+    return recipe
+
+
+def _within_minutes(
+    request: TrainingRequest,
+    file: RecipeFile,
+    settings: RunSettings,
+    data: Dataset,
+    devices: "OneDevice",
+) -> tuple[RecipeFile, RunSettings]:
+    """Set the recipe's steps or epochs so that training ends when the minutes do."""
+    from kerasseg.training.pace import measure_pace
+
+    name = next((name for name in ("steps", "epochs") if name in settings.arguments), None)
+    if name is None or name in settings.settings:
+        raise SettingError("--minutes needs a recipe whose steps or epochs are left for it to set.")
+    say("Timing a few steps.")
+    before = time.monotonic()
+    trial = _build(file, settings, data, devices)
+    building, pace = time.monotonic() - before, measure_pace(trial, devices)
+    spent = time.monotonic() - request.began + building
+    left = 60 * (request.minutes or 0) - spent
+    count = pace.epochs_within(left, trial.length()[1]) if trial.epochs else pace.steps_within(left)
+    if count < 1:
+        raise SettingError(
+            f"--minutes is too short: starting takes {duration(spent + pace.start)}."
+        )
+    say(f"At {pace.step:.2f} s a step, {count} {name} fit into {request.minutes:g} min.")
+    if request.recipe is None:
+        file = replace(file, source=with_defaults(file.source, {name: count}))
+    return file, replace(
+        settings,
+        recipe_sha256=_digest(file.source),
+        settings={**settings.settings, name: str(count)},
+        arguments={**settings.arguments, name: str(count)},
+    )
+
+
+def _record(
+    run: RunFolder, file: RecipeFile, settings: RunSettings, recipe: "Recipe", is_new: bool
+) -> None:
+    names = recipe.split.names()
+    if not is_new:
+        if any(run.read("split")[part] != own for part, own in names.items()):
+            raise SettingError(f"Cannot resume {run.path}: its split changes. Give that a seed.")
+        return
+    read = [text for text in settings.arguments.values() if os.path.exists(text)]
+    for path in run.files():
+        if any(map(path.samefile, read)):
+            raise SettingError(f"This run reads {path} and would replace it. Pass another --out.")
+    # The split goes first and comes last, because it says that the rest is whole.
+    run.remove("split")
+    for path in run.files():
+        path.unlink()
+    run.write("run", asdict(replace(settings, protocol=recipe.protocol)))
+    write_text(run.recipe, file.source)
+    samples = [sample for part in vars(recipe.split).values() for sample in part]
+    patients = {sample.name: sample.patient for sample in samples if sample.patient}
+    run.write("split", {**names, "patients": patients, "leaks": len(list(leaks(samples)))})
+
+
+def _identity(recipe: "Recipe", data: Dataset) -> bytes:
+    return json.dumps([recipe.split.fingerprints(), data.classes]).encode()
+
+
+def _agree(devices: "OneDevice", identity: bytes) -> None:
+    if len(set(devices.gather(identity))) > 1:
+        raise SettingError("The workers' data differ. Give each the same files and data options.")
+
+
+def _announce(recipe: "Recipe", settings: RunSettings, devices: "OneDevice") -> None:
+    from kerasseg.counting import count
 
     counts = "/".join(str(len(names)) for names in recipe.split.names().values())
-    cost = count(recipe.model)
+    cost, spread = count(recipe.model), f" on {devices.replicas} devices" * (devices.replicas > 1)
     say(
         f"Training {recipe.model.name} ({cost.parameters:,} parameters, {cost.macs / 1e9:.3g} "
-        f"GMAC) on {backend} in {settings.precision}, split {counts}."
+        f"GMAC) on {settings.backend} in {settings.precision}{spread}, split {counts}."
     )
-    backends.keep_freed_memory()
-    history = train(recipe, best=run.model, checkpoint=run.checkpoint, seed=settings.seed)
-    run.write("history", {"epochs": history})
-    run.checkpoint.unlink()
-    return recipe.split
 
 
-def _differences(
-    run: RunFolder, file: RecipeFile, earlier: RunSettings, now: RunSettings
-) -> Iterator[str]:
-    if file.source != run.recipe.read_text(encoding="utf-8"):
-        yield f"{file.path} has changed (the run's own copy is {run.recipe})"
+def _check_unchanged(run: RunFolder, earlier: RunSettings, now: RunSettings) -> None:
+    if differences := list(_differences(earlier, now)):
+        raise SettingError(f"Cannot resume {run.path}: {'; '.join(differences)}.")
+
+
+def _differences(earlier: RunSettings, now: RunSettings) -> Iterator[str]:
+    if now.recipe_sha256 != earlier.recipe_sha256:
+        yield "the recipe file has changed"
     if now.data_sha256 != earlier.data_sha256:
         yield f"the files in {now.data.root} are not those that it started with"
     before, after = _choices(earlier), _choices(now)
     for name in before.keys() & after.keys():
-        if before[name] != after[name]:
+        if before[name] != after[name] and (name, after[name]) != ("--minutes", None):
             yield f"{name} was {before[name]} and is now {after[name]}"
 
 
@@ -111,6 +258,8 @@ def _choices(settings: RunSettings) -> dict[str, Any]:
         "--backend": settings.backend,
         "--precision": settings.precision,
         "--seed": settings.seed,
+        "--minutes": settings.minutes,
+        "the fold": settings.fold,
         "--classes": settings.data.classes,
         "--ignore": settings.data.ignore,
     }

@@ -2,13 +2,13 @@ import json
 import re
 
 import pytest
-from support import SMALL, TINY_RECIPE, kerasseg_command
+from support import ROOT, SMALL, TINY_RECIPE, kerasseg_command
 
 
 def test_fit_prints_progress_without_noise_and_ends_with_the_report(finished_run):
     folder, done = finished_run
     assert done.stdout.splitlines()[-1] == str(folder / "report.html")
-    ours = ("40 images", "Training", "Epoch", "Exporting", "Scoring", "Timing")
+    ours = ("40 images", "Training", "Epoch", "Exporting", "Validation", "Scoring", "Timing")
     assert [line for line in done.stderr.splitlines() if not line.startswith(ours)] == []
     assert re.search(r"Epoch 3/12 .* val Dice 0\.\d+ .* left\n", done.stderr)
 
@@ -16,7 +16,8 @@ def test_fit_prints_progress_without_noise_and_ends_with_the_report(finished_run
 def test_evaluate_prints_a_table_or_json(run, lesions):
     arguments = ("evaluate", run / "model_int8.tflite", lesions)
     scores = json.loads(kerasseg_command(*arguments, "--json").stdout)
-    assert kerasseg_command(*arguments).stdout.split()[6:8] == ["6", f"{scores['dice']:.4f}"]
+    title, _, row = kerasseg_command(*arguments).stdout.splitlines()
+    assert (title, row.split()[1]) == ("Accuracy on 6 test images", f"{scores['dice']:.4f}")
 
 
 def test_benchmark_names_the_device_runtime_and_threads(run):
@@ -26,8 +27,8 @@ def test_benchmark_names_the_device_runtime_and_threads(run):
     assert done.stderr == ""
     assert [timing["threads"] for timing in result["timings"]] == [1, 1]
     table = kerasseg_command(*arguments).stdout.splitlines()
-    assert table[0] == result["device"]
-    assert re.search(r"ms .* LiteRT [\d.]+, 1 thread$", table[2])
+    assert table[0] == f"On {result['device']}"
+    assert re.search(r"LiteRT [\d.]+, 1 thread$", table[2])
 
 
 def test_inspect_prints_a_table_or_json():
@@ -54,11 +55,19 @@ def test_predict_fails_when_an_image_does(run, lesions, tmp_path):
     [
         (["fit", TINY_RECIPE, "--data", "nowhere"], "nowhere: no such folder"),
         (["fit", TINY_RECIPE], "--data"),
-        (["fit", "nothing.py", "--data", "DATA"], "nothing.py is not a recipe file"),
+        (
+            ["fit", "nothing.py", "--data", "DATA"],
+            "nothing.py is not a data folder or a recipe file",
+        ),
         (["fit", TINY_RECIPE, "--data", "DATA", "--set", "epochs"], "KEY=VALUE"),
         (["fit", TINY_RECIPE, "--data", "DATA", "--set", "epoch=1"], "Did you mean 'epochs'?"),
         (["fit", TINY_RECIPE, "--data", "DATA", "--backend", "mxnet"], "tensorflow, jax, torch"),
         (["fit", TINY_RECIPE, "--resume"], "no run to resume"),
+        (["fit", ROOT / "recipes/biunet_qata_cov19.py"], "Sign in there"),
+        (["fit", "DATA", "--minutes", "0"], "above 0"),
+        (["fit", "DATA", "--folds", "41"], "from 2 to 40"),
+        (["fit", "DATA", "--workers", "2"], "--coordinator"),
+        (["check", "DATA", "--patients", "("], "not a regular expression"),
         (["export", "."], "not a run folder"),
         (["evaluate", "model.tflite", "DATA"], "model.tflite: no such model file"),
         (["benchmark", TINY_RECIPE], "is not a model"),

@@ -6,6 +6,8 @@ from support import pixels, randomise
 
 from kerasseg import ModelError
 from kerasseg.conversion import convert
+from kerasseg.conversion.calibrate import full_ranges
+from kerasseg.conversion.network import Network
 from kerasseg.conversion.verify import verify
 from kerasseg.runtime.interpreter import TFLiteModel
 
@@ -27,8 +29,14 @@ def files(model, tmp_path_factory):
     with convert.Converter(prepared) as converter:
         (folder / "fp32").write_bytes(converter.fp32())
         (folder / "fp16").write_bytes(converter.fp16())
-        (folder / "int8").write_bytes(converter.int8(DARK))
+    (folder / "int8").write_bytes(quantized(prepared, DARK))
     return folder
+
+
+def quantized(model, images):
+    with convert.Converter(model) as converter:
+        network = Network(model, converter.fp32())
+    return network.quantize(full_ranges(network, images))
 
 
 def expected(model, images):
@@ -60,8 +68,8 @@ def test_dark_calibration_images_leave_the_input_as_plain_pixels(model, files):
 def test_a_file_that_differs_from_keras_is_refused(model, files):
     with pytest.raises(ModelError, match=r"differ .* by up to 0\.002"):
         verify(files / "fp32", "fp32", DARK, expected(model, DARK) + 0.002)
-    with pytest.raises(ModelError, match="does not survive int8"):
-        verify(files / "int8", "int8", DARK, expected(model, DARK)[..., ::-1])
+    with pytest.raises(ModelError, match="does not survive fp16"):
+        verify(files / "fp16", "fp16", DARK, expected(model, DARK)[..., ::-1])
     with pytest.raises(ModelError, match="misread pixels"):
         verify(files / "fp32", "int8", DARK, expected(model, DARK))
 
@@ -76,14 +84,12 @@ def test_an_operator_outside_xnnpack_splits_the_partition(tmp_path):
     assert (delegation.partitions, delegation.outside) == (2, ("CUMSUM",))
 
 
-def test_a_layer_kept_in_float_loses_less_and_stays_in_xnnpack(tmp_path):
+def test_a_layer_norm_stays_in_float_and_in_xnnpack(tmp_path):
     images = keras.Input((16, 24, 3))
     x = layers.Conv2D(16, 3)(layers.Rescaling(1 / 64, -2)(images))
     model = randomise(keras.Model(images, layers.Conv2D(2, 1)(layers.LayerNormalization()(x))))
-    errors = {}
-    for name, in_float in {"plain": [], "mixed": convert.fragile_layers(model)}.items():
-        (tmp_path / name).write_bytes(convert.Converter(model, in_float).int8(BRIGHT))
-        lite = TFLiteModel(tmp_path / name)
-        errors[name] = np.std(lite(BRIGHT[:1]) - expected(model, BRIGHT[:1]))
-    assert errors["mixed"] < errors["plain"]
+    (tmp_path / "file").write_bytes(quantized(model, BRIGHT))
+    lite = TFLiteModel(tmp_path / "file")
+    assert {out["dtype"] for name, _, out in lite.operators() if name == "RSQRT"} == {np.float32}
+    assert verify(tmp_path / "file", "int8", BRIGHT, expected(model, BRIGHT)).relative_error < 0.05
     assert lite.delegation().outside == ("QUANTIZE",)

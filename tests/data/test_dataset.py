@@ -32,16 +32,16 @@ def test_samples_are_paired_by_stem(root):
 
 
 def test_folders_with_other_names_must_be_named(root):
-    (root / "images").rename(root / "frames")
-    (root / "masks").rename(root / "truth")
-    with pytest.raises(DataError, match=r"frames, truth.*--images"):
+    (root / "images").rename(root / "a")
+    (root / "masks").rename(root / "b")
+    with pytest.raises(DataError, match=r"a/ has 3 files.*--images and --masks"):
         load_dataset(root)
-    assert len(load_dataset(root, images="frames", masks=root / "truth")) == 3
+    assert len(load_dataset(root, images="a", masks=root / "b")) == 3
 
 
 def test_two_mask_folders_are_not_guessed_between(root):
     shutil.copytree(root / "masks", root / "labels")
-    with pytest.raises(DataError, match=r"labels, masks.*--masks"):
+    with pytest.raises(DataError, match=r"labels and .*masks pair.*--masks"):
         load_dataset(root)
 
 
@@ -59,8 +59,8 @@ def test_a_missing_folder_is_named(tmp_path):
 
 def test_no_pairs_shows_names_from_both_folders(root):
     for path in (root / "masks").iterdir():
-        path.rename(path.with_stem(f"other{path.stem}"))
-    with pytest.raises(DataError, match=r"No pairs.*0\.png.*other0\.png"):
+        path.rename(path.with_stem(f"other7{path.stem}"))
+    with pytest.raises(DataError, match=r"No pairs.*0\.png.*other70\.png"):
         load_dataset(root)
 
 

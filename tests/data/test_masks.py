@@ -89,7 +89,7 @@ def test_named_classes_keep_their_ids_when_one_never_appears(tmp_path):
         ([DISC, DISC * 255], ".png", r"0\.png marks objects with 1 but .*1\.png with 255"),
         ([DISC * 255 + np.eye(40, 48, 47, np.uint8)], ".png", r"0\.png has specks of the value 1"),
         ([DISC * 0], ".png", "no object is marked"),
-        ([THREE * 120], ".jpg", "Save the masks as PNG"),
+        ([THREE], ".jpg", "Save the masks as PNG"),
         ([DISC.astype(np.float32) / 2], ".tif", "fractions"),
         ([np.arange(64, dtype=np.uint8).reshape(8, 8)], ".png", "64 values.*--classes"),
         (
@@ -141,3 +141,47 @@ def test_a_models_ignore_value_holds_in_a_folder_without_objects(tmp_path):
 def test_a_forgotten_background_is_named(tmp_path):
     with pytest.raises(DataError, match="as in background,polyp"):
         read(tmp_path, [DISC * 255], ".jpg", classes=["polyp"])
+
+
+def numbered(count, first=1):
+    ids = np.zeros(400, np.uint16)
+    ids[:count] = np.arange(first, first + count)
+    return np.kron(ids.reshape(20, 20), np.pad(np.ones((4, 4), np.uint16), 1))
+
+
+@pytest.mark.parametrize(
+    "masks",
+    [
+        [numbered(300)],
+        [numbered(count).astype(np.uint8) for count in (255, 9)],
+        [numbered(count).astype(np.uint8) for count in (3, 7, 4, 0)],
+        [numbered(9, first) for first in range(1, 50, 9)],
+        [np.dstack([numbered(90) * k % 256 for k in (7, 31, 101)]).astype(np.uint8)],
+    ],
+    ids=["16-bit", "to 255", "a few", "across the set", "colours"],
+)
+def test_numbered_objects_are_one_class(tmp_path, masks):
+    for stored, mask in zip(masks, read(tmp_path, masks), strict=True):
+        np.testing.assert_array_equal(mask, stored.reshape(120, 120, -1).any(axis=-1))
+
+
+def test_organs_in_every_image_stay_classes_unless_two_are_named(tmp_path):
+    masks = [numbered(6).astype(np.uint8)] * 4
+    np.testing.assert_array_equal(read(tmp_path, masks), masks)
+    np.testing.assert_array_equal(read(tmp_path, masks, classes=["a", "b"])[0], masks[0] > 0)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg"])
+@pytest.mark.parametrize(
+    "levels", [[0, 128, 255], [[0, 0, 0], [0, 0, 255], [255, 0, 0]], [[0, 0, 0], [200, 0, 0]]]
+)
+def test_blended_greys_and_colours_take_the_nearest_class(tmp_path, levels, suffix):
+    ids = np.kron(THREE, np.ones((4, 4), np.uint8)).clip(0, len(levels) - 1)
+    (mask,) = read(tmp_path, [cv2.GaussianBlur(np.uint8(levels)[ids], (5, 5), 0)], suffix)
+    assert mask.max() == ids.max()
+    assert np.mean(mask == ids) > 0.99
+
+
+def test_8_and_16_bit_white_are_the_same(tmp_path):
+    masks = read(tmp_path, [DISC * 255, DISC.astype(np.uint16) * 65535])
+    np.testing.assert_array_equal(masks, [DISC, DISC])

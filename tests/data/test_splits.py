@@ -1,19 +1,22 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kerasseg import DataError, Dataset, Split, load_dataset, random_split
 from kerasseg.data.dataset import Sample
-from kerasseg.data.masks import MaskEncoding
-from kerasseg.data.splits import mark_listed
+from kerasseg.data.listings import mark_listed
+from kerasseg.data.masks import MaskEncoding, MaskFiles
+from kerasseg.data.splits import leaks, mark_fold
 
 
 def named(count):
     encoding = MaskEncoding((0, 1))
-    samples = tuple(Sample(f"{i:04d}", Path(), Path(), encoding) for i in range(count))
+    names = (f"{index:04d}" for index in range(count))
+    samples = tuple(Sample(x, Path(f"{x}.png"), MaskFiles(()), encoding, (8, 8)) for x in names)
     return Dataset(samples, ("background", "foreground"), encoding)
 
 
@@ -51,8 +54,28 @@ def test_leaks_and_empty_parts_are_refused():
         random_split(named(2))
 
 
-def test_the_default_split_of_kvasir_is_the_papers(real_data):
+def test_the_papers_split_of_kvasir_leaks_and_the_default_does_not(real_data):
     data = load_dataset(real_data / "kvasir-seg")
     assert data.encoding.threshold == 127
-    for part, names in random_split(data).names().items():
+    published = random_split(data, as_published=True)
+    for part, names in published.names().items():
         assert names == (real_data / "kvasir-splits" / f"{part}.txt").read_text().split()
+    assert (crossings(published), crossings(random_split(data))) == (2, 0)
+
+
+def crossings(split):
+    return len(list(leaks([*split.train, *split.val, *split.test])))
+
+
+@given(st.integers(0, 999))
+def test_chains_of_copies_and_patients_stay_in_one_split_and_one_fold(seed):
+    rng, data = np.random.default_rng(seed), named(80)
+    patients, pictures = rng.integers(0, 160, (2, 80)).astype(str)
+    tied = zip(data, patients, pictures, strict=True)
+    data = replace(data, samples=tuple(replace(x, patient=a, original=b) for x, a, b in tied))
+    splits = [random_split(mark_fold(data, fold, 4)) for fold in (1, 2, 3, 4)]
+    assert sorted(x.name for split in splits for x in split.test) == [x.name for x in data]
+    for split in (random_split(data, seed=seed), *splits):
+        for tie in ("patient", "original"):
+            parts = [{getattr(x, tie) for x in part} for part in vars(split).values()]
+            assert sum(map(len, parts)) == len(set.union(*parts))

@@ -6,7 +6,7 @@ import pytest
 import tiny_recipe
 
 import kerasseg
-from kerasseg.training.loop import train
+from kerasseg.training.loop import Store, train
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def build(lesions):
 
 
 def run(recipe, folder):
-    return train(recipe, best=folder / "best.keras", checkpoint=folder / "state.npz", seed=0)
+    return train(recipe, Store(folder / "best.keras", folder / "state.npz"), seed=0).epochs
 
 
 class Interrupt(keras.callbacks.Callback):
@@ -74,6 +74,37 @@ def test_the_best_epoch_is_kept_and_patience_stops_the_run(build, tmp_path, caps
 def test_a_loss_that_is_not_finite_stops_the_run(build, tmp_path):
     with pytest.raises(kerasseg.ModelError, match="epoch 1"):
         run(build(rate=1e30), tmp_path)
+
+
+def test_a_loss_that_turns_nan_leaves_the_best_model(build, tmp_path):
+    def poison(epoch, logs):
+        if epoch == 2:
+            recipe.model.trainable_weights[0].assign(recipe.model.trainable_weights[0] * np.nan)
+
+    recipe = build(keras.callbacks.LambdaCallback(on_epoch_begin=poison), epochs=4)
+    with pytest.raises(kerasseg.ModelError, match=r"epoch 3.*best\.keras"):
+        run(recipe, tmp_path)
+    best = kerasseg.load_model(tmp_path / "best.keras", {"Halve": tiny_recipe.Halve})
+    assert all(np.isfinite(weight).all() for weight in best.get_weights())
+
+
+def test_keras_callbacks_see_the_validation_scores(build, tmp_path):
+    stopper = keras.callbacks.EarlyStopping("val_loss", min_delta=9, patience=1)
+    history = run(
+        build(stopper, keras.callbacks.CSVLogger(tmp_path / "log.csv"), epochs=9), tmp_path
+    )
+    assert len(history) == 2
+    assert str(history[1]["val_dice"]) in (tmp_path / "log.csv").read_text()
+
+
+@pytest.mark.full
+def test_tensorboard_gets_both_curves(build, tmp_path):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    run(build(keras.callbacks.TensorBoard(tmp_path, write_graph=False)), tmp_path)
+    for part in ("train", "validation"):
+        events = EventAccumulator(str(tmp_path / part)).Reload().Tensors("epoch_dice")
+        assert [event.step for event in events] == [0, 1]
 
 
 def test_a_recipe_that_cannot_train_is_refused(build):

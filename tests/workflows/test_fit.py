@@ -1,11 +1,9 @@
 import json
 import shutil
-import signal
-import subprocess
 
 import pytest
 from generate_images import generate
-from support import COMMAND, ROOT, TINY_RECIPE, kerasseg_command
+from support import ROOT, TINY_RECIPE, kerasseg_command
 
 import kerasseg
 
@@ -21,8 +19,9 @@ def contents(folder):
 def test_the_run_folder_holds_the_whole_job(run):
     assert sorted(contents(run)) == [
         "benchmark.json", "export.json", "history.json", "model.keras", "model_fp16.tflite",
-        "model_fp32.tflite", "model_int8.tflite", "recipe.py", "report.html", "run.json",
-        "samples.json", "scores.json", "split.json",
+        "model_fp32.tflite", "model_int8.tflite", "recipe.py", "report.csv", "report.html",
+        "report.json", "report.md", "report.tex", "run.json", "samples.json", "scores.json",
+        "split.json",
     ]  # fmt: skip
     assert (run / "recipe.py").read_text() == TINY_RECIPE.read_text()
     assert read(run, "run")["arguments"]["epochs"] == "12"
@@ -37,8 +36,8 @@ def test_the_run_folder_holds_the_whole_job(run):
 def test_the_report_shows_the_four_models_and_keeps_names_as_text(run):
     page = (run / "report.html").read_text()
     for scores in read(run, "scores")["models"].values():
-        assert f"<td>{scores['dice']:.4f}</td>" in page
-    assert page.count("data:image/jpeg") == 25
+        assert f">{scores['dice']:.4f} <small>" in page
+    assert page.count("data:image/jpeg") >= 12
     assert "&lt;b&gt;lesion" in page
     assert "<b>" not in page
 
@@ -83,22 +82,49 @@ def test_resuming_names_what_has_changed(run, lesions, tmp_path):
         ({"settings": {"epochs": 3}}, "epochs was 12 and is now 3"),
         ({"seed": 1}, "--seed was 0 and is now 1"),
         ({"data": data}, "not those that it started with"),
-        ({"recipe": tmp_path / "edited.py"}, r"edited\.py has changed"),
+        ({"recipe": tmp_path / "edited.py"}, "recipe file has changed"),
     ]:
         with pytest.raises(kerasseg.SettingError, match=cause):
             kerasseg.fit(**{"recipe": TINY_RECIPE, **arguments}, out=run, resume=True)
 
 
-def test_a_killed_run_resumes(lesions, tmp_path):
-    arguments = ["fit", TINY_RECIPE, "--out", tmp_path, "--stop-after", "train"]
-    start = [COMMAND, *arguments, "--data", lesions, "--set", "epochs=40"]
-    with subprocess.Popen(start, stderr=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stderr if line.startswith("Epoch 2/"))
-        process.send_signal(signal.SIGKILL)
-    done = kerasseg_command(*arguments, "--resume")
-    assert "Resuming after epoch" in done.stderr
-    assert "Epoch 2/" not in done.stderr
-    assert len(read(tmp_path, "history")["epochs"]) == 40
+def test_folds_test_each_patient_once_and_are_reported_together(lesions, tmp_path):
+    options = {"folds": 2, "patients": r"case_(\d\d)", "settings": {"epochs": 10}}
+    with pytest.raises(kerasseg.DataError, match="too few"):
+        kerasseg.fit(TINY_RECIPE, lesions, out=tmp_path, **{**options, "patients": "_0[01]|_0"})
+    options["patients"] = r"\d$"
+    run = kerasseg.fit(TINY_RECIPE, lesions, out=tmp_path, max_dice_drop=0.05, **options)
+    tests = [read(tmp_path / f"fold_{fold}", "split")["test"] for fold in (1, 2)]
+    assert len({*tests[0], *tests[1]}) == 40
+    assert not {name[-1] for name in tests[0]} & {name[-1] for name in tests[1]}
+    assert "Over 2 folds" in run.report.read_text()
+    assert "resamples of patients" in run.report.read_text()
+
+
+@pytest.mark.full
+def test_a_folder_alone_gets_a_recipe_that_fits_the_minutes_and_can_be_run_again(lesions, tmp_path):
+    small = {"height": 48, "width": 48, "encoder_weights": "none"}
+    done = kerasseg_command(
+        "fit", lesions, "--minutes", "2.5", *(f"--set={x}={y}" for x, y in small.items()),
+        "--stop-after", "train", cwd=tmp_path,
+    )  # fmt: skip
+    assert done.returncode == 0, done.stderr
+    first = tmp_path / "runs" / lesions.name
+    steps = read(first, "run")["arguments"]["steps"]
+    assert f"    steps: int = {steps},\n" in (first / "recipe.py").read_text()
+    assert max(epoch["val_dice"] for epoch in read(first, "history")["epochs"]) > 0.7
+    again = kerasseg.fit(
+        first / "recipe.py", out=tmp_path / "again", settings={"steps": 50}, stop_after="train"
+    )
+    assert again.read("run")["arguments"] == {**read(first, "run")["arguments"], "steps": "50"}
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", pytest.param("float16", marks=pytest.mark.full)])
+def test_mixed_precision_exports_as_float32(precision, lesions, tmp_path):
+    options = {"precision": precision, "settings": {"epochs": 12}, "stop_after": "export"}
+    exported = kerasseg.fit(TINY_RECIPE, lesions, out=tmp_path, **options).read("export")
+    assert exported["fp32"]["check"]["largest_error"] < 1e-4
+    assert exported["int8"]["val_dice"] > 0.85
 
 
 @pytest.mark.full

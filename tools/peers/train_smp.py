@@ -19,11 +19,12 @@ from networks import SIZE, smp_unet
 from torch import Tensor, nn
 
 import kerasseg
+from kerasseg.cores import cpu_has
 from kerasseg.data.augmentation import STRONG
 from kerasseg.evaluation.scores import Scores, score_dataset
 from kerasseg.files import write_json
 from kerasseg.resizing import resize_image, resize_mask
-from kerasseg.workflows.backend import cpu_has_bfloat16, keep_freed_memory
+from kerasseg.workflows.backend import keep_freed_memory
 
 BATCH_SIZE, PEAK_RATE, WARMUP = 8, 1e-3, 0.03
 # Scoring takes training time, and early epochs are never the best.
@@ -59,7 +60,7 @@ def epochs(data: kerasseg.Dataset) -> Iterator[list[tuple[np.ndarray, ...]]]:
 def main(folder: Path, minutes: float, result: Path) -> None:
     keep_freed_memory()
     torch.manual_seed(0)
-    split, bfloat16 = kerasseg.random_split(kerasseg.load_dataset(folder)), cpu_has_bfloat16()
+    split, bfloat16 = kerasseg.random_split(kerasseg.load_dataset(folder)), cpu_has("avx512_bf16")
     network = smp_unet(pretrained=True).to(memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
     dice, entropy = smp.losses.DiceLoss("binary"), nn.BCEWithLogitsLoss()

@@ -1,0 +1,1 @@
+"""Annotation files to shapes, and shapes to masks."""
