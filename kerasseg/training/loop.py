@@ -24,6 +24,7 @@ from kerasseg.training.recipe import Recipe
 from kerasseg.training.validation import Validator
 
 _ONE_DEVICE = OneDevice()
+_WRITERS = (keras.callbacks.TensorBoard, keras.callbacks.CSVLogger, keras.callbacks.ModelCheckpoint)
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def train(
             _SeedTorch(seed),
             _Validate(validator, devices, store),
             *(x for x in recipe.callbacks if store or not isinstance(x, _WRITERS)),
-            _Keeper(recipe, validator, history, store),
+            _Keeper(recipe, validator, history, store, devices),
         ]
         with devices.fitting(model), fast_kernels(model):
             model.fit(
@@ -78,9 +79,6 @@ def train(
     if store:
         validator.model.load_weights(store.best)
     return Trained(history, bool(store) and validator.predicts_nothing())
-
-
-_WRITERS = (keras.callbacks.TensorBoard, keras.callbacks.CSVLogger, keras.callbacks.ModelCheckpoint)
 
 
 class _SeedTorch(keras.callbacks.Callback):
@@ -127,12 +125,17 @@ class _Keeper(keras.callbacks.Callback):
     """After each epoch: record it, save, print the time left, and stop when patience runs out."""
 
     def __init__(
-        self, recipe: Recipe, validator: Validator, history: History, store: Store | None
+        self,
+        recipe: Recipe,
+        validator: Validator,
+        history: History,
+        store: Store | None,
+        devices: OneDevice,
     ) -> None:
         super().__init__()
         self.validator, self.history, self.store = validator, history, store
         self.epochs, self.patience = recipe.length()[0], recipe.patience
-        self.clock = time.monotonic()
+        self.alone, self.clock = devices.alone, time.monotonic()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         now = time.monotonic()
@@ -142,7 +145,8 @@ class _Keeper(keras.callbacks.Callback):
         if self.store:
             # The model goes first: if the checkpoint is then lost, the epoch only runs again.
             if best_epoch(self.history) == epoch:
-                save_model(self.validator.model, self.store.best, self.validator.metadata)
+                with self.alone():
+                    save_model(self.validator.model, self.store.best, self.validator.metadata)
             save_checkpoint(self.store.checkpoint, self.model, self.history)
             say(self._progress())
         if is_finished(self.history, self.epochs, self.patience):

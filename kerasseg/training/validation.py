@@ -4,9 +4,9 @@ import statistics
 
 import keras
 
-from kerasseg import metrics
 from kerasseg.data.cache import PairCache
 from kerasseg.evaluation.overlap import mean_dice, present_classes
+from kerasseg.resizing import logits_to_mask
 from kerasseg.runtime.segmenter import Segmenter
 from kerasseg.saving import float32_copy
 from kerasseg.training.recipe import Recipe
@@ -27,7 +27,7 @@ class Validator:
             sizes = range(max(2, recipe.batch_size), len(self._data))
             size = next((x for x in sizes if len(self._data) % x != 1), len(self._data))
             self._batches = recipe.batches(self._data, size)
-            self.model.compile(loss=recipe.loss, metrics=[metrics.Dice()])
+            self._loss = keras.losses.get(recipe.loss)
 
     def scores(self) -> dict[str, float]:
         """Score at the network's size or, with crops, whole images as the device will."""
@@ -35,8 +35,13 @@ class Validator:
             pairs = (self._pairs[index] for index in range(len(self._pairs)))
             dices = (mean_dice(mask, self._segmenter(image)) for image, mask in pairs)
             return {"val_dice": statistics.fmean(dices)}
-        logs = self.model.evaluate(self._batches, verbose=0, return_dict=True)
-        return {f"val_{name}": float(value) for name, value in logs.items()}
+        # Compiling it for `evaluate` would put the loss into the saved file.
+        loss, scores = 0.0, list[float]()
+        for images, masks in map(self._batches.__getitem__, range(len(self._batches))):
+            logits = self.model.predict_on_batch(images.astype("float32"))
+            loss += len(masks) * float(keras.ops.mean(self._loss(masks, logits)))
+            scores += map(mean_dice, masks, (logits_to_mask(x, x.shape[:2]) for x in logits))
+        return {"val_dice": statistics.fmean(scores), "val_loss": loss / len(scores)}
 
     def predicts_nothing(self) -> bool:
         """Tell whether the validation images hold objects, and the model marks no pixel."""

@@ -5,6 +5,7 @@ import json
 import os
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -53,24 +54,21 @@ def train_run(run: RunFolder, request: TrainingRequest, data: Dataset, resume: b
     from kerasseg.training.loop import Store, train
 
     data = mark_fold(data, *request.fold) if request.fold else data
-    try:
+    with _telling_workers(devices):
         file, settings = _settle(run, request, earlier, data, backend)
         if earlier is not None:
             _check_unchanged(run, earlier, settings)
             run.write("run", asdict(replace(earlier, data=request.data)))
-        if earlier is None and request.minutes:
+        elif request.minutes:
             file, settings = _within_minutes(request, file, settings, data, devices)
-        done = earlier is not None and run.has("history")
-        recipe = None if done else _build(file, settings, data, devices)
-        if recipe:
+    recipe, is_done = None, earlier is not None and run.has("history")
+    order = {"settings": asdict(settings), "source": file.source}
+    devices.gather(b"" if is_done else json.dumps(order).encode())
+    if not is_done:
+        recipe = _build(file, settings, data, devices)
+        with _telling_workers(devices):
             _record(run, file, settings, recipe, is_new=earlier is None)
-    except BaseException:
-        devices.gather(b"")
-        raise
-    order = json.dumps({"settings": asdict(settings), "source": file.source}).encode()
-    devices.gather(order if recipe else b"")
-    if recipe:
-        _agree(devices, _identity(recipe, data))
+        _agree(devices, recipe)
         _announce(recipe, settings, devices)
         trained = train(recipe, Store(run.model, run.checkpoint), settings.seed, devices)
         run.write("history", asdict(trained))
@@ -88,9 +86,11 @@ def assist(request: TrainingRequest, data: Dataset) -> None:
         told, home = json.loads(order), request.recipe or Path("recipe.py")
         settings = RunSettings.of(told["settings"])
         recipe = _build(RecipeFile.load(home, source=told["source"]), settings, data, devices)
-        _agree(devices, _identity(recipe, data))
+        _agree(devices, recipe)
         say(f"Training as worker {request.cluster.worker}. Worker 0 writes the results.")
         train(recipe, None, settings.seed, devices)
+    else:
+        say("Worker 0 has nothing to train.")
     devices.finish()
 
 
@@ -216,13 +216,22 @@ def _record(
     run.write("split", {**names, "patients": patients, "leaks": len(list(leaks(samples)))})
 
 
-def _identity(recipe: "Recipe", data: Dataset) -> bytes:
-    return json.dumps([recipe.split.fingerprints(), data.classes]).encode()
+@contextmanager
+def _telling_workers(devices: "OneDevice") -> Iterator[None]:
+    """If the chief fails in the block, the workers that wait for it get an empty message."""
+    try:
+        yield
+    except Exception:
+        devices.gather(b"")
+        raise
 
 
-def _agree(devices: "OneDevice", identity: bytes) -> None:
-    if len(set(devices.gather(identity))) > 1:
-        raise SettingError("The workers' data differ. Give each the same files and data options.")
+def _agree(devices: "OneDevice", recipe: "Recipe") -> None:
+    if devices.shard[1] > 1:
+        parts = [(part.sha256(), part.classes) for part in vars(recipe.split).values()]
+        if len(set(answers := devices.gather(json.dumps(parts).encode()))) > 1:
+            cause = "The workers' data or data options differ" if answers[0] else "Worker 0 failed"
+            raise SettingError(f"{cause}.")
 
 
 def _announce(recipe: "Recipe", settings: RunSettings, devices: "OneDevice") -> None:
