@@ -1,9 +1,11 @@
 """Other backends and other installs."""
 
+import json
 import os
 import shutil
 import sys
 import tomllib
+import zipfile
 from pathlib import Path
 
 import architectures
@@ -90,19 +92,51 @@ def test_mediapipe_agrees_with_the_segmenter(real_data, tmp_path):
         assert np.mean([score_image("", *pair).dice for pair in pairs]) >= 0.98
 
 
-def test_the_whole_job_on_the_oldest_versions_allowed(lesions, tmp_path):
-    kerasseg = (
-        install(tmp_path / "venv", f"{ROOT}[train]", *oldest("train", "formats")) / "kerasseg"
+def test_keras_cv_in_its_own_environment(lesions, tmp_path):
+    kerasseg = install(tmp_path / "venv", f"{ROOT}[train,keras-cv]") / "kerasseg"
+    settings = "--set=size=32", "--set=width=8", "--set=steps=100", "--set=batch_size=4"
+    recipe = ROOT / "recipes/deeplab_keras_cv.py"
+    printed = succeed(
+        kerasseg,
+        "fit",
+        recipe,
+        "--data",
+        lesions,
+        *settings,
+        "--max-dice-drop=1",
+        "--json",
+        cwd=tmp_path,
     )
-    recipe = ROOT / "recipes/edge_unet_kvasir.py"
-    settings = (
-        "--set=height=64",
-        "--set=encoder_weights=none",
-        "--set=epochs=8",
-        "--set=batch_size=4",
-    )
-    report = succeed(kerasseg, "fit", recipe, "--data", lesions, *settings, cwd=tmp_path)
-    assert (tmp_path / report.splitlines()[-1]).is_file()
+    assert json.loads(printed)["scores"]["models"]["int8"]["dice"] > 0.7
+
+
+def whole_job(folder, lesions):
+    """Run `kerasseg fit DATA` from an environment, away from the checkout."""
+    settings = "--set=height=64", "--set=width=64", "--set=steps=50", "--set=encoder_weights=none"
+    arguments = "fit", lesions, *settings, "--max-dice-drop=1"
+    report = succeed(folder / "kerasseg", *arguments, cwd=folder.parent).splitlines()[-1]
+    assert "Where int8 loses accuracy" in (folder.parent / report).read_text()
+
+
+def test_the_whole_job_from_a_git_url(lesions, tmp_path):
+    clone = tmp_path / "clone"
+    shutil.copytree(ROOT / "kerasseg", clone / "kerasseg")
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, clone)
+    author = "-c", "user.name=test", "-c", "user.email=test@example.org"
+    for step in (["init"], ["add", "."], [*author, "commit", "--message=All"]):
+        succeed("git", *step, cwd=clone)
+    whole_job(install(tmp_path / "venv", f"kerasseg[train] @ git+{clone.as_uri()}"), lesions)
+
+
+def test_the_whole_job_from_a_wheel_and_the_tests_on_the_oldest_versions_allowed(lesions, tmp_path):
+    succeed(sys.executable, "-m", "uv", "build", "--wheel", "--out-dir", tmp_path, ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
+    assert "kerasseg/py.typed" in zipfile.ZipFile(wheel).namelist()
+    folder = install(tmp_path / "venv", f"{wheel}[train,dev]", *oldest("train", "formats"))
+    whole_job(folder, lesions)
+    parts = "data", "evaluation", "runtime", "training/test_batches.py", "conversion"
+    succeed(folder / "pytest", "-q", *(f"tests/{part}" for part in parts), cwd=ROOT)
 
 
 def test_the_quickstart_ends_with_its_report(tmp_path):

@@ -61,7 +61,7 @@ def write_mobilenetv3(path: Path, data: Path) -> None:
     for layer in model.layers:
         if isinstance(layer, layers.BatchNormalization):
             layer.momentum = 0.9
-    train = kerasseg.random_split(kerasseg.load_dataset(data)).train
+    train = kerasseg.random_split(kerasseg.load_dataset(data), as_published=True).train
     rate = kerasseg.cosine_schedule(2e-3, train, epochs=EPOCHS, batch_size=16)
     model.compile(keras.optimizers.Adam(rate), kerasseg.losses.DiceCrossentropy())
     batches = kerasseg.Batches(train, SIZE, 16, shuffle=True, augmentation=kerasseg.Augmentation())

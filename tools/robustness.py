@@ -49,7 +49,7 @@ CHANGES: dict[str, Change] = {
 }
 
 if __name__ == "__main__":
-    val = kerasseg.random_split(kerasseg.load_dataset(sys.argv[1])).val
+    val = kerasseg.random_split(kerasseg.load_dataset(sys.argv[1]), as_published=True).val
     pairs = [(sample.image, sample.mask) for sample in val]
     segmenters = [kerasseg.Segmenter(path) for path in sys.argv[2:]]
     for name, change in CHANGES.items():

@@ -131,7 +131,7 @@ def _stages(model: keras.Model, main: Any) -> list[Stage]:
     """Give each operator's stage. A fused tensor's name starts with its last layer's."""
     parents = graph.parents(model)
     layers = list(parents)
-    ends = []
+    ends: list[Any] = []
     for operator in reversed(main.operators):
         mark = re.search(rf"{MARK}(\d+)", main.tensors[operator.outputs[0]].name.decode())
         # The file's output has lost its name, and the converter adds a few operators of its own.

@@ -28,7 +28,7 @@ class PairCache:
             weakref.finalize(self, self._file.close)
             with open(self._file.fileno(), "wb", closefd=False) as file:
                 for image, mask in pairs:
-                    self._places.append((file.tell(), *mask.shape))
+                    self._places.append((file.tell(), mask.shape[0], mask.shape[1]))
                     file.writelines([image.tobytes(), mask.tobytes()])
         except OSError as error:
             raise OSError(

@@ -107,7 +107,7 @@ def _upright(values: np.ndarray, orientation: int) -> np.ndarray:
 def _dicom(path: Path) -> Decoded:
     require("formats", "pydicom")
     import pydicom
-    from pydicom import pixels
+    from pydicom.pixels import processing
 
     file = pydicom.dcmread(path, defer_size=1 << 20)
     check_pixels(path, file.Rows, file.Columns)
@@ -115,10 +115,10 @@ def _dicom(path: Path) -> Decoded:
         raise DataError(f"{path} holds {frames} frames. Save each as its own image.")
     values = file.pixel_array
     if file.PhotometricInterpretation == "PALETTE COLOR":
-        return Decoded(pixels.apply_color_lut(values, file))
+        return Decoded(processing.apply_color_lut(values, file))
     if values.ndim == 3:
         return Decoded(values)
-    values = pixels.apply_modality_lut(values, file)
+    values = processing.apply_modality_lut(values, file)
     span = (0.0, 255.0) if values.dtype == np.uint8 else (float(values.min()), float(values.max()))
     if file.get("WindowWidth") and file.get("WindowCenter") is not None:
         centre, width = (float(np.ravel(x)[0]) for x in (file.WindowCenter, file.WindowWidth))

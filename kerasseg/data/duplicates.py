@@ -24,7 +24,9 @@ class Likeness:
     def of(cls, image: np.ndarray) -> "Likeness":
         grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
         small = cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
-        return cls(hashlib.sha256(grey).digest() + image[::7, ::7].sum((0, 1)).tobytes(), small)
+        return cls(
+            hashlib.sha256(grey.data).digest() + image[::7, ::7].sum((0, 1)).tobytes(), small
+        )
 
 
 def originals(images: Sequence[Likeness]) -> list[int]:

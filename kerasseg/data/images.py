@@ -38,7 +38,7 @@ def read_image(path: Path) -> np.ndarray:
     decoded = decode(path)
     if decoded.palette is not None:
         return np.asarray(decoded.palette[decoded.values])
-    return np.require(to_rgb(decoded.values, decoded.span), requirements="CW")
+    return np.require(to_rgb(decoded.values, decoded.span), requirements=["C", "W"])
 
 
 def to_rgb(values: np.ndarray, span: tuple[float, float] | None = None) -> np.ndarray:
@@ -50,7 +50,7 @@ def to_rgb(values: np.ndarray, span: tuple[float, float] | None = None) -> np.nd
     if values.ndim == 3 and values.shape[2] != 3:
         values = values[..., :3] if values.shape[2] > 3 else values[..., 0]
     if span or values.dtype != np.uint8:
-        deep = values.astype(np.float32)
+        deep: np.ndarray = values.astype(np.float32)
         finite = deep[np.isfinite(deep)] if values.dtype.kind == "f" else deep
         black, white = span or (finite.min(), finite.max())
         deep = (deep - black) * (255 / (white - black or 1))

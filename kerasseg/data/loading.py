@@ -174,7 +174,7 @@ def _repeats_itself(pair: Pair) -> bool:
         return False
     stored = map(read_stored_mask, pair.files[:2])
     ours, theirs = (x.values > NOISE * x.lossy for x in stored)
-    return ours.shape == theirs.shape and 2 * np.sum(ours & theirs) > np.sum(ours | theirs)
+    return ours.shape == theirs.shape and bool(2 * np.sum(ours & theirs) > np.sum(ours | theirs))
 
 
 def _encoding(

@@ -139,7 +139,7 @@ class _Keeper(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         now = time.monotonic()
-        scores = {name: float(value) for name, value in logs.items() if np.isscalar(value)}
+        scores = {name: float(value) for name, value in logs.items() if np.ndim(value) == 0}
         self.history.append({**scores, "seconds": now - self.clock})
         self.clock = now
         if self.store:

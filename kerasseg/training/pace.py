@@ -12,7 +12,7 @@ from kerasseg.training.distribution import OneDevice
 from kerasseg.training.loop import train
 from kerasseg.training.recipe import Recipe, epochs_of
 
-_IMAGES, _STEPS = 32, 16
+_IMAGES, _STEPS = 32, 12
 # Saving, and a machine that does not keep its pace.
 _SAVING_SECONDS, _MARGIN = 1.0, 1.03
 
@@ -43,25 +43,31 @@ class Pace:
 def measure_pace(recipe: Recipe, devices: OneDevice) -> Pace:
     """Train two short epochs on a few images. That spends the recipe: build another to use."""
     few, clock = recipe.split.train.spread(_IMAGES), _Clock()
-    trial = replace(recipe, split=replace(recipe.split, train=few), callbacks=[clock])
+    own = {"split": replace(recipe.split, train=few), "epochs": None, "steps": 2 * _STEPS}
+    trial = _Trial(**{**vars(recipe), **own, "patience": None, "callbacks": [clock]})
     began = time.monotonic()
     trial.training_batches(0)
     decoding = (time.monotonic() - began) * len(recipe.split.train) / len(few)
-    train(replace(trial, epochs=None, steps=1000, patience=None), None, 0, devices)
+    train(trial, None, 0, devices)
     step = fmean(after - before for before, after in pairwise(clock.steps))
-    start = clock.steps[0] - began - 3 * step + decoding
-    return Pace(start, step, clock.ended - clock.steps[-1] + _SAVING_SECONDS)
+    scoring = clock.ended - clock.steps[-1]
+    start = clock.steps[0] - began - (_STEPS + 1) * step - scoring + decoding
+    return Pace(start, step, scoring + _SAVING_SECONDS)
+
+
+class _Trial(Recipe):
+    def length(self) -> tuple[int, int]:
+        return 2, _STEPS
 
 
 class _Clock(keras.callbacks.Callback):
-    """The first epoch traces both graphs, and ends at once. The second is timed."""
+    """The first epoch traces both graphs. The second is timed."""
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        self.epoch, self.steps = epoch, list[float]()
+        self.steps: list[float] = []
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self.steps.append(time.monotonic())
-        self.model.stop_training = batch >= (_STEPS if self.epoch else 1)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        self.ended, self.model.stop_training = time.monotonic(), epoch > 0
+        self.ended = time.monotonic()

@@ -9,7 +9,7 @@ import numpy as np
 
 from kerasseg.cores import in_parallel
 from kerasseg.data.dataset import Dataset
-from kerasseg.evaluation.overlap import present_classes
+from kerasseg.evaluation.overlap import Overlap, present_classes
 from kerasseg.resizing import Size, resize_image
 
 # The side of a square of the input's area, and the logits' stride, from the cheapest up.
@@ -80,8 +80,7 @@ def _study(mask: np.ndarray, grids: list[Size]) -> tuple[list[list[float]], dict
         levels = true.view(np.uint8) * np.uint8(255)
         shrunk = (cv2.resize(levels, grid[::-1], interpolation=cv2.INTER_AREA) for grid in grids)
         back = (cv2.resize(x, mask.shape[::-1]) > 127 for x in shrunk)
-        count = np.count_nonzero
-        dices.append([2 * count(x & true) / (count(x) + count(true)) for x in back])
+        dices.append([Overlap.of(true, x).dice for x in back])
         maps[class_id] = cv2.resize(levels, _MAP, interpolation=cv2.INTER_AREA) / 255
     return dices, maps
 

@@ -198,7 +198,7 @@ def export_files(
         if quantization.prune:
             say(f"Pruning to {quantization.prune:.0%}, over {quantization.tuning_steps} steps.")
             child.call("prune", quantization.prune, quantization.tuning_steps)
-        files: dict[str, ExportedFile] = child.call("write", folder)
+        files = child.call("write", folder)
     # An earlier file that passed must not outlive a failure, nor stand for another model.
     for stale in set(tflite_paths(folder, model.stem)) - {Path(x.path) for x in files.values()}:
         stale.unlink(missing_ok=True)

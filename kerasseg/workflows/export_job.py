@@ -21,7 +21,7 @@ from kerasseg.metadata import Metadata, attach_metadata
 from kerasseg.quantization import Budget, LayerLoss
 from kerasseg.resizing import resize_image, resize_mask
 from kerasseg.runtime.segmenter import Segmenter
-from kerasseg.workflows.backend import keep_freed_memory
+from kerasseg.workflows.backend import keep_freed_memory, start_keras
 from kerasseg.workflows.model_files import Foreign, load_keras
 from kerasseg.workflows.run_folder import tflite_path
 
@@ -59,6 +59,7 @@ class Job:
 
     def convert(self, for_tuning: bool) -> tuple[float, float]:
         """Convert to each precision. Return the validation Dice of FP32 and of plain int8."""
+        start_keras()
         from kerasseg import graph
         from kerasseg.conversion import convert
         from kerasseg.conversion.diagnose import images_needed

@@ -71,5 +71,5 @@ def _facts(tensor: dict[str, Any]) -> TensorFacts:
 
 
 def _macs(name: str, inputs: list[dict[str, Any]], output: dict[str, Any]) -> int:
-    shapes = [tensor["shape"].tolist() if tensor else [] for tensor in inputs]
+    shapes: list[list[int]] = [tensor["shape"].tolist() if tensor else [] for tensor in inputs]
     return operator_macs(name, shapes, output["shape"].tolist())

@@ -1,12 +1,14 @@
-"""Train smp's U-Net/MobileNetV2 for a fixed wall time: train_smp.py DATA MINUTES RESULT.json
+"""Train smp's U-Net/MobileNetV2 in a plain PyTorch loop, from ImageNet weights.
 
-It has EdgeUNet's split, augmentation, resizing and evaluator, ImageNet weights, and a schedule
-that ends with the time. The best epoch by validation Dice is scored once on the test split.
+    train_smp.py DATA --minutes 21.6 --result RESULT.json   then scores the test split
+    train_smp.py DATA --steps 600 --size 192                prints each validation Dice
+
+It has EdgeUNet's split, augmentation, resizing and evaluator, and a cosine schedule.
 """
 
+import argparse
 import copy
 import math
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -19,16 +21,22 @@ from networks import SIZE, smp_unet
 from torch import Tensor, nn
 
 import kerasseg
-from kerasseg.cores import cpu_has
+from kerasseg.cores import cpu_has, in_parallel
 from kerasseg.data.augmentation import STRONG
-from kerasseg.evaluation.scores import Scores, score_dataset
+from kerasseg.evaluation.overlap import mean_dice
+from kerasseg.evaluation.scores import score_dataset
 from kerasseg.files import write_json
 from kerasseg.resizing import resize_image, resize_mask
 from kerasseg.workflows.backend import keep_freed_memory
 
-BATCH_SIZE, PEAK_RATE, WARMUP = 8, 1e-3, 0.03
-# Scoring takes training time, and early epochs are never the best.
-FIRST_SCORED = 0.8
+BATCH_SIZE, WARMUP = 8, 0.03
+# Scoring takes training time, and the early weights are never the best.
+FIRST_SCORED, SCORINGS = 0.5, 12
+# The default recipe's, which short runs learn from faster than from the strong one.
+MILD = kerasseg.Augmentation(
+    rotation=45, zoom=1.3, stretch=1.2, shift=0.1, outside=0, saturation=0.4, tint=0.1, blur=1.0
+)
+Pairs = list[tuple[np.ndarray, np.ndarray]]
 
 
 def logits(network: nn.Module, images: np.ndarray, bfloat16: bool) -> Tensor:
@@ -38,58 +46,74 @@ def logits(network: nn.Module, images: np.ndarray, bfloat16: bool) -> Tensor:
         return network(x.permute(0, 3, 1, 2)).float()
 
 
+def resized(data: kerasseg.Dataset, side: int) -> Pairs:
+    size = side, side
+    return in_parallel(lambda x: (resize_image(x.image, size), resize_mask(x.mask, size)), data)
+
+
 @torch.no_grad()
-def score(network: nn.Module, data: kerasseg.Dataset, bfloat16: bool) -> Scores:
-    def predict(images: np.ndarray) -> Tensor:
-        return logits(network.eval(), images, bfloat16).permute(0, 2, 3, 1)
+def validate(network: nn.Module, pairs: Pairs, bfloat16: bool) -> float:
+    """Score at the network's size, as kerasseg does in training."""
+    images, masks = map(np.stack, zip(*pairs, strict=True))
+    batches = np.array_split(images, len(images) // BATCH_SIZE)
+    found = torch.cat([logits(network.eval(), batch, bfloat16)[:, 0] > 0 for batch in batches])
+    return float(np.mean(list(map(mean_dice, masks, found.numpy().view(np.uint8)))))
 
-    return score_dataset(kerasseg.Segmenter(predict, size=(SIZE, SIZE)), data)
 
-
-def epochs(data: kerasseg.Dataset) -> Iterator[list[tuple[np.ndarray, ...]]]:
-    size, rng = (SIZE, SIZE), np.random.default_rng(0)
-    pairs = [(resize_image(s.image, size), resize_mask(s.mask, size)) for s in data]
+def batches(pairs: Pairs, augmentation: kerasseg.Augmentation) -> Iterator[tuple[np.ndarray, ...]]:
+    rng = np.random.default_rng(0)
     while True:
         order = rng.permutation(len(pairs))[: len(pairs) // BATCH_SIZE * BATCH_SIZE]
-        yield [
-            tuple(map(np.stack, zip(*(STRONG(*pairs[i], rng) for i in chosen), strict=True)))
-            for chosen in order.reshape(-1, BATCH_SIZE)
-        ]
+        for chosen in order.reshape(-1, BATCH_SIZE):
+            changed = (augmentation(*pairs[index], rng) for index in chosen)
+            yield tuple(map(np.stack, zip(*changed, strict=True)))
 
 
-def main(folder: Path, minutes: float, result: Path) -> None:
+def main(options: argparse.Namespace) -> None:
     keep_freed_memory()
     torch.manual_seed(0)
-    split, bfloat16 = kerasseg.random_split(kerasseg.load_dataset(folder)), cpu_has("avx512_bf16")
+    split = kerasseg.random_split(kerasseg.load_dataset(options.data), as_published=True)
+    train, val = resized(split.train, options.size), resized(split.val, options.size)
     network = smp_unet(pretrained=True).to(memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
     dice, entropy = smp.losses.DiceLoss("binary"), nn.BCEWithLogitsLoss()
-    start, done, steps, best, weights = time.monotonic(), 0.0, 0, -1.0, network.state_dict()
-    for batches in epochs(split.train):
-        network.train()
-        for images, masks in batches:
-            if (done := (time.monotonic() - start) / (60 * minutes)) >= 1:
-                break
-            shape = min(0.1 + done / WARMUP, (1 + math.cos(math.pi * done)) / 2)
-            optimizer.param_groups[0]["lr"] = PEAK_RATE * shape
-            output, target = (
-                logits(network, images, bfloat16),
-                torch.from_numpy(masks)[:, None].float(),
-            )
-            optimizer.zero_grad()
-            (dice(output, target) + entropy(output, target)).backward()
-            optimizer.step()
-            steps += 1
-        if done >= FIRST_SCORED and (val := score(network, split.val, bfloat16).dice) > best:
-            best, weights = val, copy.deepcopy(network.state_dict())
-        print(f"{done:.0%} of the time, {steps} steps, best validation Dice {best:.4f}", flush=True)
+    start, done, due, best = time.monotonic(), 0.0, FIRST_SCORED, -1.0
+    bfloat16, weights = cpu_has("avx512_bf16"), network.state_dict()
+    for steps, (images, masks) in enumerate(batches(train, MILD if options.steps else STRONG), 1):
+        shape = min(0.1 + done / WARMUP, (1 + math.cos(math.pi * done)) / 2)
+        optimizer.param_groups[0]["lr"] = options.rate * shape
+        output = logits(network.train(), images, bfloat16)
+        target = torch.from_numpy(masks)[:, None].float()
+        optimizer.zero_grad()
+        (dice(output, target) + entropy(output, target)).backward()
+        optimizer.step()
+        minutes = (time.monotonic() - start) / 60
+        done = steps / options.steps if options.steps else minutes / options.minutes
+        if done >= min(due, 1):
+            due, score = due + 1 / SCORINGS, validate(network, val, bfloat16)
+            if score > best:
+                best, weights = score, copy.deepcopy(network.state_dict())
+            print(f"Step {steps}  val Dice {score:.4f}", flush=True)
         if done >= 1:
             break
-    network.load_state_dict(weights)
-    test = score(network, split.test, bfloat16=False)
-    write_json(result, {"minutes": minutes, "steps": steps, "val_dice": best, **asdict(test)})
-    print(f"Test Dice {test.dice:.4f}")
+    if options.result:
+        network.load_state_dict(weights)
+        network.eval().requires_grad_(False)
+        segmenter = kerasseg.Segmenter(
+            lambda x: logits(network, x, False).permute(0, 2, 3, 1), size=(options.size,) * 2
+        )
+        test = asdict(score_dataset(segmenter, split.test))
+        write_json(options.result, {"minutes": minutes, "steps": steps, "val_dice": best, **test})
+        print(f"Test Dice {test['dice']:.4f}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), float(sys.argv[2]), Path(sys.argv[3]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    length = parser.add_mutually_exclusive_group(required=True)
+    length.add_argument("--minutes", type=float)
+    length.add_argument("--steps", type=int)
+    parser.add_argument("--size", type=int, default=SIZE)
+    parser.add_argument("--rate", type=float, default=1e-3)
+    parser.add_argument("--result", type=Path)
+    main(parser.parse_args())
