@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from kerasseg.training.recipe import Recipe as Recipe
     from kerasseg.training.schedules import cosine_schedule as cosine_schedule
     from kerasseg.training.schedules import warm_restarts as warm_restarts
+    from kerasseg.training.transfer import inherit_split as inherit_split
     from kerasseg.training.transfer import transfer_weights as transfer_weights
     from kerasseg.workflows.benchmark import benchmark as benchmark
     from kerasseg.workflows.check import check as check
@@ -65,6 +66,7 @@ _HOMES = {
     "evaluate": "workflows.evaluate",
     "export": "workflows.export",
     "fit": "workflows.fit",
+    "inherit_split": "training.transfer",
     "inspect": "workflows.inspect",
     "load_dataset": "data.loading",
     "load_model": "saving",

@@ -38,7 +38,12 @@ def adapt(
     """
     shape = _input_shape(model, size)
     own = keras.Input(shape, name="image")
-    chosen = _choose(keras.tree.flatten(model(own)), output)
+    try:
+        outputs = keras.tree.flatten(model(own))
+    except ValueError as error:
+        cause = " ".join(str(error).split())[:300]
+        raise ModelError(f"The model cannot take {shape[1]}x{shape[0]} images: {cause}") from error
+    chosen = _choose(outputs, output)
     bare = graph.flatten(keras.Model(own, chosen))
     if input_range is None and _scales_pixels(bare):
         input_range = PIXELS

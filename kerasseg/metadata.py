@@ -37,6 +37,15 @@ class Metadata:
     over_budget: float | None = None
 
 
+def merged_splits(*splits: dict[str, list[str]]) -> dict[str, list[str]]:
+    parts = dict.fromkeys(part for split in splits for part in split)
+    return {x: [*dict.fromkeys(mark for own in splits for mark in own.get(x, ()))] for x in parts}
+
+
+def as_entry(metadata: Metadata) -> dict[str, str]:
+    return {_ENTRY: json.dumps({"format_version": FORMAT_VERSION, **asdict(metadata)})}
+
+
 def check_format(version: int, path: Path) -> None:
     """Refuse a file that a later release wrote."""
     if version > FORMAT_VERSION:
@@ -47,9 +56,8 @@ def check_format(version: int, path: Path) -> None:
 
 
 def attach_metadata(path: Path, metadata: Metadata, others: dict[str, str] | None = None) -> None:
-    content = json.dumps({"format_version": FORMAT_VERSION, **asdict(metadata)})
     with zipfile.ZipFile(path, "a") as archive:
-        for name, text in {_ENTRY: content, **(others or {})}.items():
+        for name, text in {**as_entry(metadata), **(others or {})}.items():
             # A bare ZipInfo has a fixed date, so equal models give equal files. It is also
             # uncompressed, as MediaPipe demands of every entry.
             archive.writestr(zipfile.ZipInfo(name), text)
@@ -68,3 +76,10 @@ def read_metadata(path: Path) -> Metadata | None:
     classes, encoding = content.pop("classes"), content.pop("mask_encoding")
     encoding = {key: tuple(x) if isinstance(x, list) else x for key, x in encoding.items()}
     return Metadata(tuple(classes), MaskEncoding(**encoding), **content)
+
+
+def parts_by_fingerprint(path: Path) -> dict[str, str]:
+    """Map each image that a model knows to its split. One that was in two counts as seen."""
+    metadata = read_metadata(path)
+    recorded = metadata.split if metadata else {}
+    return {mark: part for part in ("test", "val", "train") for mark in recorded.get(part, ())}

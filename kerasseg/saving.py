@@ -15,7 +15,9 @@ from kerasseg.layers import logit  # noqa: F401
 from kerasseg.metadata import Metadata, attach_metadata, read_metadata
 
 
-def load_model(path: PathLike, custom_objects: Mapping[str, Any] | None = None) -> keras.Model:
+def load_model(
+    path: PathLike, custom_objects: Mapping[str, Any] | None = None, *, safe_mode: bool = True
+) -> keras.Model:
     """Load a `.keras` file, uncompiled, with kerasseg's layers registered.
 
     The file's `Metadata`, or None, is kept as `model.kerasseg_metadata` for `Segmenter`.
@@ -25,7 +27,7 @@ def load_model(path: PathLike, custom_objects: Mapping[str, Any] | None = None) 
     if not zipfile.is_zipfile(path):
         raise ModelError(f"{path} is not a .keras file, or it is cut short.")
     try:
-        model = keras.saving.load_model(path, custom_objects=custom_objects, compile=False)
+        model = keras.saving.load_model(path, custom_objects, compile=False, safe_mode=safe_mode)
     except (OSError, KeyError, TypeError, ValueError) as error:
         cause = str(error).rpartition("Exception encountered: ")[2].split("Full object config")[0]
         raise ModelError(f"{path} cannot be loaded: {cause.strip()[:500]}") from error
@@ -50,7 +52,8 @@ def float32_copy(model: keras.Model) -> keras.Model:
         return "float32" if config in ("mixed_bfloat16", "mixed_float16") else config
 
     classes = {type(layer).__name__: type(layer) for layer in model._flatten_layers()}
-    with keras.saving.custom_object_scope(classes):
-        copy = type(model).from_config(widen(model.get_config()))
+    config = {**keras.saving.serialize_keras_object(model), "compile_config": None}
+    # Its Lambda layers are running in this process already.
+    copy = keras.saving.deserialize_keras_object(widen(config), classes, safe_mode=False)
     copy.set_weights(model.get_weights())
     return copy

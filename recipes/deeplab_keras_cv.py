@@ -16,7 +16,7 @@ def recipe(
     data: kerasseg.Dataset,
     *,
     size: int = 256,
-    width: int = 32,
+    width: int = 128,
     steps: int = 3000,
     batch_size: int = 8,
     learning_rate: float = 1e-3,
@@ -26,9 +26,9 @@ def recipe(
 
     # The classes that are named for presets contact Kaggle, even for no weights.
     backbone = keras_cv.models.ResNetV2Backbone(
-        stackwise_filters=[width, 2 * width, 4 * width],
-        stackwise_blocks=[2, 2, 2],
-        stackwise_strides=[1, 2, 2],
+        stackwise_filters=[64, width, width, 2 * width],
+        stackwise_blocks=[2, 2, 2, 2],
+        stackwise_strides=[1, 2, 2, 2],
         block_type="basic_block",
         include_rescaling=True,
         input_shape=(size, size, 3),

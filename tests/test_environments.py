@@ -94,7 +94,7 @@ def test_mediapipe_agrees_with_the_segmenter(real_data, tmp_path):
 
 def test_keras_cv_in_its_own_environment(lesions, tmp_path):
     kerasseg = install(tmp_path / "venv", f"{ROOT}[train,keras-cv]") / "kerasseg"
-    settings = "--set=size=32", "--set=width=8", "--set=steps=100", "--set=batch_size=4"
+    settings = "--set=size=64", "--set=width=8", "--set=steps=125", "--set=batch_size=4"
     recipe = ROOT / "recipes/deeplab_keras_cv.py"
     printed = succeed(
         kerasseg,

@@ -1,12 +1,13 @@
 """The committed recipes, on generated files."""
 
+import numpy as np
 import pytest
 from PIL import Image
 from support import ROOT, TINY_RECIPE
 
 import kerasseg
 from kerasseg.metadata import read_metadata
-from kerasseg.runtime.tiling import count_tiles
+from kerasseg.runtime.tiling import tiled_logits
 from kerasseg.workflows.recipe_file import RecipeFile
 
 RECIPES = ROOT / "recipes"
@@ -90,5 +91,6 @@ def test_a_model_trained_on_crops_is_chosen_scored_and_run_in_tiles(lesions, tmp
 
 def test_the_nuclei_recipe_costs_less_for_a_slide_than_biunet(lesions):
     recipe = build("nuclei_monuseg", kerasseg.load_dataset(lesions), encoder_weights=None)
-    tiles = count_tiles((1000, 1000), recipe.model.input_shape[1:3], recipe.metadata().tile_overlap)
+    slide, tile = np.zeros((1000, 1000, 3), np.float32), recipe.model.input_shape[1:3]
+    tiles = len(list(tiled_logits(np.copy, slide, tile, recipe.metadata().tile_overlap)))
     assert tiles * kerasseg.count(recipe.model).macs < 27.6e9

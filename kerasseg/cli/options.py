@@ -37,7 +37,10 @@ Size = Annotated[
 ]
 Output = Annotated[int | None, typer.Option(help="Which of several outputs is the mask, from 0.")]
 Layers = Annotated[Path | None, typer.Option(help="A Python file with the model's own layers.")]
-MaxDiceDrop = Annotated[float, typer.Option(help="The most validation Dice that int8 may lose.")]
+TrustCode = Annotated[bool, typer.Option("--trust-code", help="Run the model's Lambda layers.")]
+MaxDiceDrop = Annotated[
+    float | None, typer.Option(help="The most validation Dice that int8 may lose. Default: 0.005.")
+]
 Threads = Annotated[int | None, typer.Option(help="LiteRT's threads. The default is all cores.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
 

@@ -36,7 +36,7 @@ def fit(
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     stop_after: Annotated[str, Option(help="train, export or report.")] = "report",
-    max_dice_drop: options.MaxDiceDrop = DEFAULT_BUDGET,
+    max_dice_drop: options.MaxDiceDrop = None,
     devices: Annotated[int, Option(help="How many of this machine's GPUs to train on.")] = 1,
     workers: Annotated[int, Option(help="How many machines train together.")] = 1,
     worker: Annotated[int, Option(help="This machine's number, from 0.")] = 0,
@@ -102,7 +102,7 @@ def export(
     format: Annotated[str, Option(help="tflite or onnx.")] = "tflite",
     overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier files.")] = False,
     report: Annotated[bool, Option(help="Score the test images and write a report.")] = True,
-    max_dice_drop: options.MaxDiceDrop = DEFAULT_BUDGET,
+    max_dice_drop: options.MaxDiceDrop = None,
     qat: Annotated[bool, Option("--qat", help="Add a quantization-aware int8 file.")] = False,
     prune: Annotated[
         float | None, Option(metavar="SHARE", help="Add an int8 file pruned by this share.")
@@ -112,6 +112,7 @@ def export(
     size: options.Size = None,
     output: options.Output = None,
     layers: options.Layers = None,
+    trust_code: options.TrustCode = False,
     images: Images = None,
     masks: Masks = None,
     classes: Classes = None,
@@ -129,7 +130,7 @@ def export(
             format=format,
             overwrite=overwrite,
             report=report,
-            max_dice_drop=max_dice_drop,
+            max_dice_drop=DEFAULT_BUDGET if max_dice_drop is None else max_dice_drop,
             qat=qat,
             prune=prune,
             tuning_steps=tuning_steps,
@@ -137,6 +138,7 @@ def export(
             size=options.model_size(size),
             output=output,
             layers=layers,
+            trust_code=trust_code,
             images=images,
             masks=masks,
             classes=options.class_names(classes),
@@ -188,6 +190,7 @@ def report(
     classes: Classes = None,
     ignore: Ignore = None,
     patients: Patients = None,
+    splits: Splits = None,
     json: Json = False,
 ) -> None:
     """Write a run's report again, or compare several runs or model files."""
@@ -202,6 +205,7 @@ def report(
         classes=options.class_names(classes),
         ignore=ignore,
         patients=patients,
+        splits=splits,
     )
     if json:
         return print(page.with_suffix(".json").read_text(encoding="utf-8"), end="")

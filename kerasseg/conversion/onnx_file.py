@@ -1,7 +1,5 @@
 """A Keras model to an ONNX file, through Keras's own exporter."""
 
-import json
-from dataclasses import asdict
 from pathlib import Path
 
 import keras
@@ -9,7 +7,7 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from kerasseg.metadata import FORMAT_VERSION, Metadata
+from kerasseg.metadata import Metadata, as_entry
 
 INPUT, OUTPUT = "image", "logits"
 
@@ -24,8 +22,7 @@ def write_onnx(path: Path, model: keras.Model, metadata: Metadata | None) -> Non
     written.graph.node.append(onnx.helper.make_node("Identity", [output.name], [OUTPUT]))
     output.name = OUTPUT
     if metadata:
-        content = json.dumps({"format_version": FORMAT_VERSION, **asdict(metadata)})
-        onnx.helper.set_model_props(written, {"kerasseg.json": content})
+        onnx.helper.set_model_props(written, as_entry(metadata))
     onnx.save(written, path)
 
 

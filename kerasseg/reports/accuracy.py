@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 
@@ -10,9 +9,7 @@ from kerasseg.evaluation.intervals import RESAMPLES, mean_intervals
 from kerasseg.evaluation.lesions import LARGEST_SPECK, SPECK_RATIO
 from kerasseg.evaluation.protocols import PROTOCOLS
 from kerasseg.evaluation.surfaces import BOUNDARY_TOLERANCE
-from kerasseg.reports.tables import Cell, Column, Estimate, Table
-
-Json = Mapping[str, Any]
+from kerasseg.reports.tables import Cell, Column, Estimate, Json, Table
 
 FIGURES = {
     "dice": Column("Dice", ".4f"),

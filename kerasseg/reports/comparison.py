@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 from kerasseg.reports import accuracy, sections, verdict
-from kerasseg.reports.accuracy import MODEL, Json
+from kerasseg.reports.accuracy import MODEL
 from kerasseg.reports.devices import benchmarks, timing_table
-from kerasseg.reports.tables import Cell, Column, Report, Section, Table
+from kerasseg.reports.tables import Cell, Column, Json, Report, Section, Table
 
 _LABELS = {"keras": "Keras", "fp32": "FP32", "int8_qat": "int8, QAT", "int8_pruned": "int8, pruned"}
 

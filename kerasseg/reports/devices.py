@@ -1,11 +1,8 @@
 """A benchmark's JSON as tables."""
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any
 
-from kerasseg.reports.tables import Cell, Column, Table
-
-Json = Mapping[str, Any]
+from kerasseg.reports.tables import Cell, Column, Json, Table
 
 _PERCENTILES = ("median", "p90", "p99")
 

@@ -6,10 +6,11 @@ from statistics import fmean, stdev
 from kerasseg.errors import SettingError
 from kerasseg.evaluation.intervals import mean_intervals
 from kerasseg.reports import accuracy
-from kerasseg.reports.accuracy import FIGURES, Json
+from kerasseg.reports.accuracy import FIGURES
 from kerasseg.reports.devices import benchmarks, describe_runtime, speed_ups
 from kerasseg.reports.plots import Axis, Plot, Point, Series
-from kerasseg.reports.tables import Cell, Column, Estimate, Report, Section, Table
+from kerasseg.reports.tables import Cell, Column, Estimate, Json, Report, Section, Table
+from kerasseg.reports.verdict import POOR_DICE
 
 Runs = Mapping[str, Mapping[str, Json]]
 
@@ -44,6 +45,12 @@ def compare_runs(runs: Runs) -> Report:
         verdict = [f"{cheapest} takes the least arithmetic."]
         if close := [name for name, change in changes.items() if change["dice"].high >= 0]:
             verdict.append(f"The lead over {', '.join(close)} is within the noise of the test set.")
+    if poor := [name for name, results in runs.items() if _int8(results)["dice"] < POOR_DICE]:
+        status = "bad" if len(poor) == len(runs) else "caution"
+        verdict.append(f"The Dice of {', '.join(poor)} is below {POOR_DICE}.")
+    if seen := [name for name, x in runs.items() if x.get("split", {}).get("seen_before")]:
+        status = "bad"
+        verdict.append(f"The starting model of {', '.join(seen)} had seen some test images.")
     if failed:
         status = "bad"
         verdict.append(f"The int8 file of {', '.join(failed)} misses its accuracy budget.")
@@ -128,7 +135,9 @@ def _are_folds(runs: Runs) -> bool:
     settings = [results.get("run", {}) for results in runs.values()]
     folds = sorted(tuple(run.get("fold") or ()) for run in settings)
     complete = folds == [(index + 1, len(runs)) for index in range(len(runs))]
-    return complete and len({run["data_sha256"] for run in settings}) == 1
+    tested = [x["name"] for results in runs.values() for x in _int8(results)["images"]]
+    apart = len(set(tested)) == len(tested)
+    return complete and apart and len({run["data_sha256"] for run in settings}) == 1
 
 
 def _pooled(runs: Runs, precision: str) -> list[Json]:

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from kerasseg.reports.accuracy import Json
 from kerasseg.reports.plots import Axis, Plot, Point, Series
-from kerasseg.reports.tables import Cell, Column, Picture, Section, Table
+from kerasseg.reports.tables import Cell, Column, Json, Picture, Section, Table
 
 _LAYERS_SHOWN = 8
 _MOST_DOTS = 3000

@@ -1,6 +1,6 @@
 """Tables of figures, before they take the form of any one file type."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ class Estimate(NamedTuple):
     high: float
 
 
+Json = Mapping[str, Any]
 Cell = str | float | Estimate | None
 
 

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Mapping
 
 from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL, PROTOCOLS
 from kerasseg.quantization import DEFAULT_BUDGET
-from kerasseg.reports.accuracy import Json
 from kerasseg.reports.devices import benchmarks, describe_runtime, speed_ups
-from kerasseg.reports.tables import Estimate
+from kerasseg.reports.tables import Estimate, Json
 
-_POOR_DICE = 0.5
+POOR_DICE = 0.5
 _FEW = 10
 
 
@@ -20,10 +19,12 @@ def judge(
     allowed, scores = budget.get("max_dice_drop", DEFAULT_BUDGET), results["scores"]
     if not budget.get("met", True):
         return "bad", f"Do not use the {subject} file: it misses its accuracy budget."
+    if seen := results.get("split", {}).get("seen_before"):
+        return "bad", f"These scores are too high: the starting model had seen {seen} test images."
     model = scores["models"][scores["pair"][0]]
     if model["lesions"] == model["lesions_missed"] > 0:
         return "bad", f"The model has failed: even {base} finds none of the objects."
-    if (dice := model["dice"]) < _POOR_DICE:
+    if (dice := model["dice"]) < POOR_DICE:
         return "bad", f"The model itself is poor: even {base} scores only Dice {dice:.2f}."
     if change.value < -min(allowed, DEFAULT_BUDGET):
         status = "bad" if change.high < -allowed else "caution"

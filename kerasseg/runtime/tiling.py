@@ -29,10 +29,6 @@ def check_overlap(overlap: int, tile: Size) -> None:
         )
 
 
-def count_tiles(size: Size, tile: Size, overlap: int) -> int:
-    return len(_spans(size[0], tile[0], overlap)) * len(_spans(size[1], tile[1], overlap))
-
-
 def tiled_logits(
     network: Callable[[np.ndarray], np.ndarray], image: np.ndarray, tile: Size, overlap: int
 ) -> Iterator[tuple[Region, np.ndarray]]:

@@ -51,7 +51,10 @@ def _parts(given: Any) -> Iterator[Any]:
 def _step(part: Any) -> Augment:
     if isinstance(part, keras.Layer):
         return _LayerStep(part)
-    if len(inspect.signature(part).parameters) == 2:
+    third = list(inspect.signature(part).parameters.values())[2:3]
+    if not any(
+        x.name == "rng" or (x.default is x.empty and x.kind < x.VAR_POSITIONAL) for x in third
+    ):
         return lambda image, mask, rng: part(image, mask)
     return part  # type: ignore[no-any-return]
 
@@ -65,12 +68,16 @@ class _LayerStep:
         for part in layers:
             part.dtype_policy = "float32"
         self.generators = [generator for part in layers for generator in part._seed_generators]
+        # KerasCV's layers draw from TensorFlow's generators instead.
+        self.others = [x._random_generator for x in layers if hasattr(x, "_random_generator")]
         hooks = ("transform_segmentation_masks", "augment_segmentation_masks")
         self.moves_masks = any(hasattr(part, hook) for part in layers for hook in hooks)
 
     def __call__(self, image: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> Pair:
         for generator in self.generators:
             generator.state.assign([rng.integers(2**31), 0])
+        for generator in self.others:
+            generator.reset_from_seed(rng.integers(2**31))
         images, masks = (x.astype(np.float32)[np.newaxis] for x in (image, mask[..., np.newaxis]))
         if self.moves_masks:
             changed = self.layer({"images": images, "segmentation_masks": masks}, training=True)

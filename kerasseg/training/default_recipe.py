@@ -36,6 +36,7 @@ def recipe(
     )
     if start_from:
         kerasseg.transfer_weights(start_from, model)
+        data = kerasseg.inherit_split(start_from, data)
     return kerasseg.Recipe(
         model=model,
         optimizer=kerasseg.adamw(

@@ -12,7 +12,7 @@ import keras
 import numpy as np
 
 from kerasseg import metrics
-from kerasseg.errors import ModelError, SettingError
+from kerasseg.errors import ModelError
 from kerasseg.progress import duration, say
 from kerasseg.saving import save_model
 from kerasseg.training.batches import Epochs
@@ -45,11 +45,6 @@ def train(
     recipe: Recipe, store: Store | None, seed: int, devices: OneDevice = _ONE_DEVICE
 ) -> Trained:
     """Train, from the store's checkpoint if it exists. With no store, write and print nothing."""
-    if recipe.batch_size % devices.replicas:
-        raise SettingError(
-            f"batch_size is {recipe.batch_size}, which {devices.replicas} devices cannot share. "
-            "Use a multiple."
-        )
     model, validator, (epochs, _) = recipe.model, Validator(recipe), recipe.length()
     saved = store.checkpoint.read_bytes() if store and store.checkpoint.exists() else b""
     with devices.building():
@@ -60,6 +55,8 @@ def train(
         if history and store:
             say(f"Resuming after epoch {len(history)}.")
         batches = recipe.training_batches(seed, devices.shard)
+        # Inside Keras's loader, an augmentation's error would lose its place.
+        batches.batch(0, 0)
         callbacks = [
             _SeedTorch(seed),
             _Validate(validator, devices, store),

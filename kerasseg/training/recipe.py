@@ -12,7 +12,7 @@ from kerasseg.data.dataset import Dataset
 from kerasseg.data.splits import Split
 from kerasseg.errors import ModelError, SettingError
 from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL, find_protocol
-from kerasseg.metadata import Metadata
+from kerasseg.metadata import Metadata, merged_splits
 from kerasseg.resizing import DEFAULT_MASK_RESIZE, DEFAULT_RESIZE, MASK_RESIZES, RESIZES
 from kerasseg.runtime.tiling import check_overlap
 from kerasseg.training.batches import Batches, steps_per_epoch
@@ -128,10 +128,20 @@ class Recipe:
             shard=shard,
         )
 
+    def seen_before(self) -> int:
+        """Count the test images that trained or chose the model that this one starts from."""
+        earlier = self._ancestors_split()
+        seen = {*earlier.get("train", ()), *earlier.get("val", ())}
+        return sum(sample.fingerprint() in seen for sample in self.split.test) if seen else 0
+
+    def _ancestors_split(self) -> dict[str, list[str]]:
+        ancestor: Metadata | None = getattr(self.model, "kerasseg_ancestor", None)
+        return ancestor.split if ancestor else {}
+
     def metadata(self) -> Metadata:
         """Return what the trained model's files will say about themselves."""
         data, overlap = self.split.train, self.tile_overlap
         if self.crops and overlap is None:
             overlap = min(graph.input_size(self.model)) // 8
-        marks = self.split.fingerprints()
+        marks = merged_splits(self._ancestors_split(), self.split.fingerprints())
         return Metadata(data.classes, data.encoding, self.resize, marks, overlap)

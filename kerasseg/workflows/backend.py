@@ -73,15 +73,17 @@ def precision_scope(precision: str) -> Iterator[None]:
         keras.config.set_dtype_policy(before)
 
 
-def prepare_to_train() -> None:
+def prepare_to_train(seed: int = 0) -> None:
     import keras
 
+    keras.utils.set_random_seed(seed)
     keep_freed_memory()
     if keras.backend.backend() == "tensorflow" and not gpu_use("tensorflow"):
         import tensorflow as tf
 
         # On a CPU this costs nothing, and a resumed run then repeats an unbroken one bit for bit.
         tf.config.experimental.enable_op_determinism()
+        tf.random.set_global_generator(tf.random.Generator.from_seed(seed))
 
 
 def keep_freed_memory() -> None:

@@ -29,6 +29,7 @@ def evaluate(
     size: Size | None = None,
     output: int | None = None,
     layers: PathLike | None = None,
+    trust_code: bool = False,
     images: PathLike | None = None,
     masks: PathLike | None = None,
     classes: Sequence[str] | None = None,
@@ -46,14 +47,16 @@ def evaluate(
         protocol: original scores at each image's own size. biunet and bise_unet score as those
             papers do, which gives figures that compare with theirs only.
         threads, runtime: For a `.tflite` file. The defaults are all cores and ai-edge-litert.
-        input_range, size, output, layers: For a model from elsewhere. See `export`.
+        input_range, size, output, layers, trust_code: For a model from elsewhere. See `export`.
         images, masks, classes, ignore, patients, splits: See `load_dataset`.
     """
     if split not in (None, "all", *PARTS):
         raise SettingError(f"The split must be {', '.join(PARTS)} or all, not {split}.")
     manner = find_protocol(protocol).description
     path = Path(model)
-    segmenter = open_segmenter(path, threads, runtime, Foreign(input_range, size, output, layers))
+    segmenter = open_segmenter(
+        path, threads, runtime, Foreign(input_range, size, output, layers, trust_code)
+    )
     given = DataSource.given(data, images, masks, classes, ignore, patients, splits)
     dataset = load_for(path, DataSource(**given))
     check_classes(path, segmenter, dataset)

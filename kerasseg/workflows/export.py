@@ -1,15 +1,15 @@
 """A Keras model to checked FP32, fp16 and int8 TFLite files, and their report."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from kerasseg.data.dataset import Dataset
 from kerasseg.errors import BudgetError, DataError, ModelError, SettingError
+from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL
 from kerasseg.extras import require
 from kerasseg.files import PathLike, sha256
-from kerasseg.metadata import Metadata, read_metadata
+from kerasseg.metadata import Metadata, merged_splits, read_metadata
 from kerasseg.progress import say
 from kerasseg.quantization import DEFAULT_BUDGET, TUNING_STEPS, Budget, LayerLoss
 from kerasseg.resizing import Size
@@ -86,6 +86,7 @@ def export(
     size: Size | None = None,
     output: int | None = None,
     layers: PathLike | None = None,
+    trust_code: bool = False,
     images: PathLike | None = None,
     masks: PathLike | None = None,
     classes: Sequence[str] | None = None,
@@ -109,6 +110,7 @@ def export(
         tuning_steps: The length of each of those fine-tunings, in batches of 8.
         input_range, size, output: For a model from elsewhere. See `adapt`.
         layers: A Python file that defines the model's own layers.
+        trust_code: Run the Python code that the model's Lambda layers hold.
         images, masks, classes, ignore, patients, splits: See `load_dataset`.
 
     Raises:
@@ -121,7 +123,7 @@ def export(
         raise ModelError(f"{path} is already exported. Name a run folder or a .keras file.")
     folder, run = path.parent if out is None else Path(out), RunFolder.around(path)
     given = DataSource.given(data, images, masks, classes, ignore, patients, splits)
-    told = Foreign(input_range, size, output, layers)
+    told = Foreign(input_range, size, output, layers, trust_code)
     if format == "onnx" and not (qat or prune):
         _check_free([target := folder / f"{path.stem}.onnx"], overwrite or _is_home(run, folder))
         checking = None if data is None else load_for(path, DataSource(**given))
@@ -135,18 +137,23 @@ def export(
     parts = parts_for(path, dataset := load_for(path, source))
     if missing := {"train", "val"} - parts.keys():
         raise DataError(f"{source.root} has none of the {min(missing)} images of {path}.")
-    with results.locked() if isinstance(results, RunFolder) else nullcontext():
-        result = export_files(path, parts["train"], parts["val"], folder, quantization, told)
-        # The earlier report must not stand for the new files.
-        for stale in results.reports() if isinstance(results, RunFolder) else results.files():
+    if isinstance(results, RunFolder):
+        # Other data may calibrate, but a run is reported on its own test images.
+        is_own = dataset.sha256() == results.settings().data_sha256
+        test = results.split(dataset if is_own else None).test if report else None
+        with results.locked():
+            result = export_files(path, parts, folder, quantization, told)
+            results.write_export(asdict(result))
+            result = replace(result, report=str(report_run(results, test))) if report else result
+    else:
+        result = export_files(path, parts, folder, quantization, told)
+        for stale in results.files():
             stale.unlink()
         results.write("export", asdict(result))
-        if report and isinstance(results, RunFolder):
-            test = None if given else results.split(dataset).test
-            result = replace(result, report=str(report_run(results, test)))
-        elif report and "test" in parts:
+        if report and "test" in parts:
             files = {name: Path(file.path) for name, file in result.files().items()}
-            measure(results, {"keras": path, **files}, parts["test"], told=told)
+            protocol = run.settings().protocol if run else DEFAULT_PROTOCOL
+            measure(results, {"keras": path, **files}, parts["test"], protocol, told)
             result = replace(result, report=str(write_report(results)))
     check_budget(results, result)
     return result
@@ -175,13 +182,16 @@ def _results_folder(model: Path, folder: Path, overwrite: bool) -> Results:
 
 def export_files(
     model: Path,
-    train: Dataset,
-    val: Dataset,
+    parts: Mapping[str, Dataset],
     folder: Path,
     quantization: Quantization,
     told: Foreign = UNTOLD,
 ) -> Export:
+    train, val = parts["train"], parts["val"]
     metadata = read_metadata(model) or Metadata(train.classes, train.encoding)
+    # The files have seen the images that calibrate and choose them, whatever the model has.
+    marks = {part: [sample.fingerprint() for sample in own] for part, own in parts.items()}
+    metadata = replace(metadata, split=merged_splits(metadata.split, marks))
     job = Job(model, told, metadata, train, val, quantization.max_dice_drop)
     say("Exporting, with int8 calibrated on training images.")
     failure = f"The TFLite converter failed on {model}"

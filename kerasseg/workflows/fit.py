@@ -9,6 +9,7 @@ from typing import Any
 
 from kerasseg.data.dataset import Dataset
 from kerasseg.data.splits import mark_fold
+from kerasseg.datasets import BySignUp, Download
 from kerasseg.errors import ModelError, SettingError
 from kerasseg.extras import require
 from kerasseg.files import PathLike
@@ -39,7 +40,7 @@ def fit(
     resume: bool = False,
     overwrite: bool = False,
     stop_after: str = "report",
-    max_dice_drop: float = DEFAULT_BUDGET,
+    max_dice_drop: float | None = None,
     devices: int = 1,
     workers: int = 1,
     worker: int = 0,
@@ -59,15 +60,16 @@ def fit(
         data: The data folder for a recipe file.
         out: The run folder. The default is `runs/` and the name of the data or the recipe.
         settings: New values for the recipe's keyword arguments.
-        minutes: End training this long after the call, by setting the recipe's steps or epochs.
+        minutes: End training this long after the call, or each fold's start,
+            by setting the recipe's steps or epochs.
         folds: Cross-validate: train this many runs inside `out`, and report on them together.
         backend: tensorflow, jax or torch. The default is Keras's own.
         precision: float32, bfloat16 or float16, for training only.
         seed: Fixes the first weights, the batch order and the augmentation. The default is 0.
-        resume: Go on with the run in `out`, if there is one. Other arguments default to its own.
+        resume: Go on with the run in `out`, if there is one. Its settings are the defaults.
         overwrite: Replace the run in `out`.
         stop_after: train, export or report.
-        max_dice_drop: See `export`.
+        max_dice_drop: See `export`. The default is 0.005.
         devices: How many of this machine's GPUs share each batch.
         workers, worker, coordinator: For several machines: their number, this one's from 0, and
             worker 0's HOST:PORT. Only worker 0 writes.
@@ -77,64 +79,89 @@ def fit(
         BudgetError: If the int8 file misses its budget, once everything is written.
     """
     began, cluster = time.monotonic(), Cluster(devices, workers, worker, coordinator)
-    quantization = Quantization(max_dice_drop)
     _check_arguments(stop_after, resume, overwrite, minutes, folds, workers)
     file, data, run = _target(Path(recipe).expanduser(), data, out, resume)
-    runs = [RunFolder(run.path / f"fold_{i + 1}") for i in range(folds or 0)] or [run]
+    if resume and folds is None and run.folds():
+        folds = (run.folds()[0].settings().fold or (1, None))[1]
+    runs = [run.fold(index + 1) for index in range(folds or 0)] or [run]
+    earlier = runs[0].settings() if resume and runs[0].has("run") else None
+    if max_dice_drop is None:
+        max_dice_drop = earlier.max_dice_drop if earlier else DEFAULT_BUDGET
+    Quantization(max_dice_drop)
     for folder in {run, *runs} if worker == 0 else ():
         _check_folder(folder, resume, overwrite, holds_folds=folder not in runs)
     require("train", "keras", "tensorflow")
     given = DataSource.given(data, images, masks, classes, ignore, patients, splits)
     source = _source(given, file, runs[0] if resume else None, lambda: cluster.start(backend))
+    if earlier and file is None and folds:
+        file = runs[0].recipe if Path(earlier.recipe) != runs[0].recipe.resolve() else None
     request = TrainingRequest(
-        file, dict(settings or {}), source, backend, precision, seed, cluster, minutes, None, began
+        recipe=file,
+        settings=dict(settings or {}),
+        data=source,
+        backend=backend or (earlier and earlier.backend),
+        precision=precision or (earlier and earlier.precision),
+        seed=seed if seed is not None else earlier.seed if earlier else 0,
+        cluster=cluster,
+        max_dice_drop=max_dice_drop,
+        minutes=minutes,
+        began=began,
     )
     if worker:
         assist(request, source.load())
         return run
     with run.locked():
         dataset = source.load()
-        if folds is not None:
-            mark_fold(dataset, 1, folds)
-        for index, own in enumerate(runs, start=1):
-            if folds:
-                say(f"Fold {index} of {folds}.")
-                request = replace(request, fold=(index, folds))
-            _run(own, request, dataset, resume and own.has_begun(), stop_after, quantization)
-            # Every fold trains for as many steps as the first.
-            request = replace(request, minutes=None, settings=own.settings().settings)
-        if folds and stop_after == "report":
-            write_comparison(runs, run)
+        if folds is None:
+            _run(run, request, dataset, resume, stop_after)
+        else:
+            _cross_validate(run, runs, request, dataset, resume, stop_after)
     for own in runs if stop_after != "train" else ():
         check_budget(own, run)
     return run
 
 
-def _run(
-    run: RunFolder,
+def _cross_validate(
+    whole: RunFolder,
+    runs: list[RunFolder],
     request: TrainingRequest,
     data: Dataset,
     resume: bool,
     stop_after: str,
-    quantization: Quantization,
+) -> None:
+    mark_fold(data, 1, len(runs))
+    request = replace(request, replaces=(whole, *whole.folds()))
+    for index, run in enumerate(runs, start=1):
+        say(f"Fold {index} of {len(runs)}.")
+        with run.locked():
+            _run(run, replace(request, fold=(index, len(runs))), data, resume, stop_after)
+        first = runs[0].settings()
+        steps = {name: value for name, value in first.arguments.items() if name == "steps"}
+        request = replace(request, minutes=None, settings=steps | first.settings, replaces=())
+    if stop_after == "report":
+        write_comparison(runs, whole)
+
+
+def _run(
+    run: RunFolder, request: TrainingRequest, data: Dataset, resume: bool, stop_after: str
 ) -> None:
     try:
-        split = train_run(run, request, data, resume)
+        split = train_run(run, request, data, resume and run.has_begun())
         if run.read("history")["predicts_nothing"]:
             raise ModelError(
                 f"Training failed: {run.model} marks nothing in any validation image. Look at the "
                 "labels with `kerasseg check`, then train for longer or at another learning rate."
             )
-        if stop_after != "train" and not run.is_exported(quantization.max_dice_drop):
-            result = export_files(run.model, split.train, split.val, run.path, quantization)
-            run.write("export", asdict(result))
+        if stop_after != "train" and not run.is_exported(request.max_dice_drop):
+            quantization = Quantization(request.max_dice_drop)
+            run.write_export(asdict(export_files(run.model, vars(split), run.path, quantization)))
         if stop_after == "report":
             report_run(run, split.test)
     except (KeyboardInterrupt, OSError):
         if run.has_begun():
-            alone = f"run: kerasseg fit {shlex.quote(str(run.path))} --resume"
-            is_alone = not request.fold and request.cluster == Cluster()
-            say(f"Stopped. To go on, {alone if is_alone else 'add --resume to the command'}")
+            folder = shlex.quote(str(run.path.parent if request.fold else run.path))
+            devices = ", with the same device options" * (request.cluster != Cluster())
+            say(f"Stopped. To go on{devices}, run: kerasseg fit {folder} --resume")
         raise
 
 
@@ -162,7 +189,7 @@ def _target(
     named: Path, data: PathLike | None, out: PathLike | None, resume: bool
 ) -> tuple[Path | None, PathLike | None, RunFolder]:
     """Return the recipe file, the data and the run that the first argument stands for."""
-    if RunFolder(named).has("run"):
+    if RunFolder(named).has("run") or RunFolder(named).folds():
         if not resume or (out and Path(out).resolve() != named.resolve()):
             raise SettingError(f"{named} is a run. Go on with --resume, or fit its recipe.py anew.")
         return None, data, RunFolder(named)
@@ -187,7 +214,7 @@ def _source(
         return replace(home.settings().data, **given)
     # A recipe may import Keras, whose backend must be chosen first.
     start()
-    if (published := getattr(run_file(file), "DATA", None)) is None:
+    if not isinstance(published := getattr(run_file(file), "DATA", None), Download | BySignUp):
         advice = f"{resumed.path} holds no run to resume. " if resumed else ""
         raise SettingError(f"{advice}Name the folder of images and masks with --data.")
     return DataSource(**{"root": str(published.fetch()), "classes": [*published.classes], **given})
@@ -198,9 +225,12 @@ def _check_folder(run: RunFolder, resume: bool, overwrite: bool, holds_folds: bo
         raise SettingError(f"{run.path} is a file. Name a folder with --out.")
     if holds_folds and run.has("run"):
         raise SettingError(f"{run.path} holds a single run. Name another folder with --out.")
+    if run.folds() and not holds_folds:
+        raise SettingError(f"{run.path} holds folds. Pass --folds, or another folder with --out.")
     if overwrite or (resume and (run.has("run") or holds_folds)):
         return
-    if run.model.exists() and run.has("run"):
+    # A run that stopped before its first epoch has left three files, and nothing to lose.
+    if run.has("run") and len(run.files()) > 3:
         raise SettingError(
             f"{run.path} already holds a run. Pass --resume to go on with it, --overwrite to "
             "replace it, or another folder with --out."

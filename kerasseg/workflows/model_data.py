@@ -7,7 +7,7 @@ import numpy as np
 from kerasseg.data.dataset import Dataset
 from kerasseg.data.splits import PARTS, random_split
 from kerasseg.errors import DataError, ModelError
-from kerasseg.metadata import read_metadata
+from kerasseg.metadata import parts_by_fingerprint, read_metadata
 from kerasseg.progress import say
 from kerasseg.runtime.segmenter import Segmenter
 from kerasseg.workflows.data_source import DataSource
@@ -28,10 +28,7 @@ def load_for(model: Path, source: DataSource) -> Dataset:
 
 def known_parts(model: Path, data: Dataset) -> dict[str, Dataset]:
     """Find the images of the model's own splits, by content. A part with none is left out."""
-    metadata = read_metadata(model)
-    recorded = metadata.split if metadata else {}
-    # An image that was in two splits counts as seen, so training goes last.
-    parts = {mark: part for part in reversed(PARTS) for mark in recorded.get(part, ())}
+    parts = parts_by_fingerprint(model)
     names: dict[str, list[str]] = {}
     for sample in data if parts else ():
         names.setdefault(parts.get(sample.fingerprint(), ""), []).append(sample.name)
@@ -40,7 +37,11 @@ def known_parts(model: Path, data: Dataset) -> dict[str, Dataset]:
 
 def unseen(model: Path, data: Dataset) -> Dataset:
     """Return the images that the model was neither trained nor validated on, nor on a copy of."""
-    known = known_parts(model, data)
+    known, metadata = known_parts(model, data), read_metadata(model)
+    if not (metadata and metadata.split):
+        # The model has no record, so the data's own splits are all that there is to go by.
+        marked = {part: [x.name for x in data if x.split == part] for part in PARTS}
+        known = {part: data.select(names) for part, names in marked.items()}
     seen = {x.original or x.name for part in ("train", "val") for x in known.get(part, ())}
     new = [x.name for x in data if (x.original or x.name) not in seen]
     return data.select([*new, *(x.name for x in known.get("test", ()))])

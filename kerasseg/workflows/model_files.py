@@ -29,6 +29,7 @@ class Foreign:
     size: Size | None = None
     output: int | None = None
     layers: PathLike | None = None
+    trust_code: bool = False
 
 
 UNTOLD = Foreign()
@@ -50,7 +51,7 @@ def load_keras(path: Path, told: Foreign = UNTOLD) -> "keras.Model":
     from kerasseg.adapting import adapt
     from kerasseg.saving import float32_copy
 
-    model, metadata = _load(path, told.layers), read_metadata(path)
+    model, metadata = _load(path, told), read_metadata(path)
     if any(layer.compute_dtype != "float32" for layer in model._flatten_layers()):
         model = float32_copy(model)
     if metadata is None:
@@ -65,18 +66,22 @@ def load_keras(path: Path, told: Foreign = UNTOLD) -> "keras.Model":
     return model
 
 
-def _load(path: Path, layers: PathLike | None) -> Any:
+def _load(path: Path, told: Foreign) -> Any:
     from kerasseg.saving import load_model
 
-    if layers is not None:
-        return load_model(path, classes_in(run_file(Path(layers))))
+    own = None if told.layers is None else classes_in(run_file(Path(told.layers)))
     try:
-        return load_model(path)
+        return load_model(path, own, safe_mode=not told.trust_code)
     except ModelError as error:
         # The run's recipe is code, so it is run only for a model that needs its layers.
         if (run := RunFolder.around(path)) is not None:
             home = Path(run.settings().recipe).parent
-            return load_model(path, classes_in(run_file(run.recipe, home)))
+            return load_model(path, classes_in(run_file(run.recipe, home)), safe_mode=False)
+        if "Python lambda" in str(error).replace("`", "") and not told.trust_code:
+            raise ModelError(
+                f"{path} has a Lambda layer, whose code loading would run. If you trust the file, "
+                "pass --trust-code."
+            ) from error
         if "Could not locate" in str(error):
             raise ModelError(f"{error} Name the Python file that has it with --layers.") from error
         raise

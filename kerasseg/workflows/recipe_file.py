@@ -6,7 +6,7 @@ import inspect
 import sys
 import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -72,6 +72,10 @@ class RecipeFile:
                 raise SettingError(f"{self.path} has no default for {name}. Pass --set {name}=...")
         return arguments
 
+    def blamed(self) -> AbstractContextManager[None]:
+        """For a block that calls back into the file, and whose other errors are not the file's."""
+        return _blamed_on(self.path, always=False)
+
     def build(self, data: Dataset, arguments: Mapping[str, Any]) -> "Recipe":
         from kerasseg.training.recipe import Recipe
 
@@ -111,7 +115,7 @@ def _literal(text: str) -> Any:
 
 
 @contextmanager
-def _blamed_on(path: Path) -> Iterator[None]:
+def _blamed_on(path: Path, always: bool = True) -> Iterator[None]:
     """Report an exception from the user's file as one message with its line."""
     try:
         yield
@@ -120,5 +124,7 @@ def _blamed_on(path: Path) -> Iterator[None]:
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+        if not (lines or always):
+            raise
         place = f"{path}, line {lines[-1]}" if lines else str(path)
         raise SettingError(f"{place}: {type(error).__name__}: {error}") from error

@@ -35,6 +35,7 @@ def report(
     classes: Sequence[str] | None = None,
     ignore: int | None = None,
     patients: PathLike | None = None,
+    splits: PathLike | None = None,
 ) -> Path:
     """Write `report.html`, with its tables as JSON, Markdown, CSV and LaTeX, and return its path.
 
@@ -45,16 +46,20 @@ def report(
         out: The folder for a comparison. The default is `comparison`.
         benchmark: Files from `kerasseg benchmark --json` on other devices. The folder keeps them.
         input_range: For model files from elsewhere. See `adapt`.
-        images, masks, classes, ignore, patients: See `load_dataset`.
+        images, masks, classes, ignore, patients, splits: See `load_dataset`.
     """
     paths = [path for source in sources for path in _paths(source)]
     for path in paths:
         if not path.exists():
             raise SettingError(f"{path}: no such run folder or model file.")
+    if len(paths) == 1 and (folds := RunFolder(paths[0]).folds()):
+        paths, out = [fold.path for fold in folds], out or paths[0]
     if data is None and len(paths) > 2 and paths[0].is_file() and paths[-1].is_dir():
         data = paths.pop()
     if len(paths) > 1 and data is not None and all(path.is_file() for path in paths):
-        source = DataSource(**DataSource.given(data, images, masks, classes, ignore, patients))
+        source = DataSource(
+            **DataSource.given(data, images, masks, classes, ignore, patients, splits)
+        )
         folders = [_measure_files(paths, source, _comparison_folder(out), Foreign(input_range))]
     elif paths and data is None and all(path.is_dir() for path in paths):
         folders = [_current(path) for path in paths]

@@ -1,21 +1,26 @@
 """The folder that holds one run: its settings, models and results."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import distributions
+from itertools import count, takewhile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kerasseg.data.dataset import Dataset
-from kerasseg.data.splits import Split
+from kerasseg.data.splits import Split, leaks
 from kerasseg.errors import DataError, SettingError
 from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL
-from kerasseg.files import remove_drafts, sha256
+from kerasseg.files import remove_drafts, sha256, write_text
 from kerasseg.workflows.data_source import DataSource
 from kerasseg.workflows.results import Results
 
-PRECISIONS = ("fp32", "fp16", "int8", "int8_qat", "int8_pruned")
+if TYPE_CHECKING:
+    from kerasseg.training.recipe import Recipe
+
+VARIANTS = ("fp32", "fp16", "int8", "int8_qat", "int8_pruned")
 _PACKAGES = (
     "kerasseg",
     "keras",
@@ -46,6 +51,7 @@ class RunSettings:
     precision: str
     seed: int
     versions: dict[str, str]
+    max_dice_drop: float
     protocol: str = DEFAULT_PROTOCOL
     minutes: float | None = None
     fold: tuple[int, int] | None = None
@@ -66,7 +72,7 @@ def tflite_path(folder: Path, stem: str, precision: str, within_budget: bool = T
 
 def tflite_paths(folder: Path, stem: str) -> list[Path]:
     """List every name that an export may write."""
-    return [tflite_path(folder, stem, name, met) for name in PRECISIONS for met in (True, False)]
+    return [tflite_path(folder, stem, name, met) for name in VARIANTS for met in (True, False)]
 
 
 class RunFolder(Results):
@@ -92,13 +98,52 @@ class RunFolder(Results):
     def models(self) -> dict[str, Path]:
         """Return the Keras model and the files of its last export."""
         exported = self.read("export")
-        names = {key: Path(exported[key]["path"]).name for key in PRECISIONS if exported.get(key)}
+        names = {key: Path(exported[key]["path"]).name for key in VARIANTS if exported.get(key)}
         return {"keras": self.model, **{key: self.path / name for key, name in names.items()}}
 
     def files(self) -> list[Path]:
         own = [*tflite_paths(self.path, self.model.stem), self.model, self.checkpoint, self.recipe]
         own.append(self.model.with_suffix(".onnx"))
         return [path for path in own if path.exists()] + super().files()
+
+    def fold(self, number: int) -> "RunFolder":
+        return RunFolder(self.path / f"fold_{number}")
+
+    def folds(self) -> list["RunFolder"]:
+        """List the runs of a cross-validation in this folder."""
+        return list(takewhile(lambda run: run.has("run"), map(self.fold, count(1))))
+
+    def begin(
+        self, source: str, settings: RunSettings, recipe: "Recipe", others: Sequence["RunFolder"]
+    ) -> None:
+        """Record a new run, in place of any that is here or in `others`."""
+        earlier = dict.fromkeys(path for run in (self, *others) for path in run.files())
+        read = [text for text in settings.arguments.values() if os.path.exists(text)]
+        for path in earlier:
+            if any(map(path.samefile, read)):
+                raise SettingError(
+                    f"This run reads {path} and would replace it. Use another --out."
+                )
+        # The split goes first and comes last, because it says that the rest is whole.
+        self.remove("split")
+        for path in earlier:
+            path.unlink(missing_ok=True)
+        self.write("run", asdict(replace(settings, protocol=recipe.protocol)))
+        write_text(self.recipe, source)
+        samples = [sample for part in vars(recipe.split).values() for sample in part]
+        facts = {
+            "patients": {sample.name: sample.patient for sample in samples if sample.patient},
+            "leaks": len(list(leaks(samples))),
+            "seen_before": recipe.seen_before(),
+        }
+        self.write("split", {**recipe.split.names(), **facts})
+
+    def write_export(self, content: dict[str, Any]) -> None:
+        """An earlier report must not stand for the new files."""
+        for stale in self.reports():
+            stale.unlink()
+        self.remove("scores")
+        self.write("export", content)
 
     def has_begun(self) -> bool:
         return self.has("run") and self.has("split")
@@ -126,15 +171,11 @@ class RunFolder(Results):
             lock.release()
 
     def is_exported(self, max_dice_drop: float | None = None) -> bool:
-        """Tell whether the TFLite files exist, of the present Keras model and hold.
-
-        Files that missed their budget count only if `max_dice_drop` is the same again, or None.
-        """
+        """Tell whether the TFLite files exist, of the present Keras model and to that budget."""
         if not (self.has("export") and all(path.exists() for path in self.models().values())):
             return False
         exported = self.read("export")
-        holds = exported["budget"]["met"] or max_dice_drop is None
-        same = holds or max_dice_drop == exported["budget"]["max_dice_drop"]
+        same = max_dice_drop in (None, exported["budget"]["max_dice_drop"])
         return bool(same and exported["model_sha256"] == sha256(self.model))
 
     def settings(self) -> RunSettings:

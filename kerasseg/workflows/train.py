@@ -2,18 +2,16 @@
 
 import hashlib
 import json
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kerasseg.data.dataset import Dataset
-from kerasseg.data.splits import Split, leaks, mark_fold
+from kerasseg.data.splits import Split, mark_fold
 from kerasseg.errors import SettingError
-from kerasseg.files import write_text
 from kerasseg.progress import duration, say
 from kerasseg.workflows import backend as backends
 from kerasseg.workflows.auto_recipe import auto_recipe, with_defaults
@@ -27,11 +25,12 @@ if TYPE_CHECKING:
     from kerasseg.training.recipe import Recipe
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TrainingRequest:
-    """What the user asked for. None means the default, or the earlier value when resuming.
+    """What the user asked for. None means the default.
 
-    With no `recipe`, one is chosen. `began` is when the `minutes` started to run.
+    With no `recipe`, one is chosen. `began` is when the `minutes` started to run. A new
+    run `replaces` the files of those folders too.
     """
 
     recipe: Path | None
@@ -39,17 +38,21 @@ class TrainingRequest:
     data: DataSource
     backend: str | None
     precision: str | None
-    seed: int | None
+    seed: int
     cluster: Cluster
+    max_dice_drop: float
+    began: float
     minutes: float | None = None
     fold: tuple[int, int] | None = None
-    began: float = field(default_factory=time.monotonic)
+    replaces: tuple[RunFolder, ...] = ()
 
 
 def train_run(run: RunFolder, request: TrainingRequest, data: Dataset, resume: bool) -> Split:
     """Train to the end, starting afresh or going on. Return the run's split."""
     earlier = run.settings() if resume else None
-    request = _completed(request, earlier)
+    if earlier is not None:
+        changes = {**earlier.settings, **request.settings}
+        request = replace(request, settings=changes, fold=request.fold or earlier.fold)
     backend, devices = request.cluster.start(request.backend)
     from kerasseg.training.loop import Store, train
 
@@ -58,7 +61,8 @@ def train_run(run: RunFolder, request: TrainingRequest, data: Dataset, resume: b
         file, settings = _settle(run, request, earlier, data, backend)
         if earlier is not None:
             _check_unchanged(run, earlier, settings)
-            run.write("run", asdict(replace(earlier, data=request.data)))
+            moved = replace(earlier, data=request.data, max_dice_drop=request.max_dice_drop)
+            run.write("run", asdict(moved))
         elif request.minutes:
             file, settings = _within_minutes(request, file, settings, data, devices)
     recipe, is_done = None, earlier is not None and run.has("history")
@@ -67,10 +71,14 @@ def train_run(run: RunFolder, request: TrainingRequest, data: Dataset, resume: b
     if not is_done:
         recipe = _build(file, settings, data, devices)
         with _telling_workers(devices):
-            _record(run, file, settings, recipe, is_new=earlier is None)
+            if earlier is None:
+                run.begin(file.source, settings, recipe, request.replaces)
+            elif recipe.split.names() != run.split(data).names():
+                raise SettingError(f"Cannot resume {run.path}: its split changes. Give it a seed.")
         _agree(devices, recipe)
         _announce(recipe, settings, devices)
-        trained = train(recipe, Store(run.model, run.checkpoint), settings.seed, devices)
+        with file.blamed():
+            trained = train(recipe, Store(run.model, run.checkpoint), settings.seed, devices)
         run.write("history", asdict(trained))
     devices.finish()
     run.checkpoint.unlink(missing_ok=True)
@@ -94,19 +102,6 @@ def assist(request: TrainingRequest, data: Dataset) -> None:
     devices.finish()
 
 
-def _completed(request: TrainingRequest, earlier: RunSettings | None) -> TrainingRequest:
-    if earlier is None:
-        return request
-    return replace(
-        request,
-        settings={**earlier.settings, **request.settings},
-        backend=request.backend or earlier.backend,
-        precision=request.precision or earlier.precision,
-        seed=earlier.seed if request.seed is None else request.seed,
-        fold=request.fold or earlier.fold,
-    )
-
-
 def _settle(
     run: RunFolder,
     request: TrainingRequest,
@@ -121,7 +116,7 @@ def _settle(
     arguments = file.arguments(request.settings)
     if is_chosen:
         file = replace(file, source=with_defaults(file.source, arguments))
-    if not 0 <= (request.seed or 0) < 2**32:
+    if not 0 <= request.seed < 2**32:
         raise SettingError(f"The seed must be from 0 to {2**32 - 1}. Received: {request.seed}")
     return file, RunSettings(
         recipe=str(home),
@@ -132,7 +127,8 @@ def _settle(
         data_sha256=data.sha256(),
         backend=backend,
         precision=backends.choose_precision(request.precision, backend),
-        seed=request.seed or 0,
+        seed=request.seed,
+        max_dice_drop=request.max_dice_drop,
         versions=package_versions(),
         minutes=request.minutes,
         fold=request.fold,
@@ -146,12 +142,14 @@ def _digest(text: str) -> str:
 def _build(
     file: RecipeFile, settings: RunSettings, data: Dataset, devices: "OneDevice"
 ) -> "Recipe":
-    import keras
-
-    backends.prepare_to_train()
-    keras.utils.set_random_seed(settings.seed)
+    backends.prepare_to_train(settings.seed)
     with backends.precision_scope(settings.precision), devices.building():
         recipe = file.build(data, file.arguments(settings.settings))
+    if recipe.batch_size % devices.replicas:
+        raise SettingError(
+            f"batch_size is {recipe.batch_size}, which {devices.replicas} devices cannot share. "
+            "Use a multiple."
+        )
     tested = [sample.name for sample in data if sample.split == "test"]
     if settings.fold and recipe.split.names()["test"] != tested:
         raise SettingError(f"For --folds, {file.path} must split with kerasseg.random_split(data).")
@@ -174,7 +172,8 @@ def _within_minutes(
     say("Timing a few steps.")
     before = time.monotonic()
     trial = _build(file, settings, data, devices)
-    building, pace = time.monotonic() - before, measure_pace(trial, devices)
+    with file.blamed():
+        building, pace = time.monotonic() - before, measure_pace(trial, devices)
     spent = time.monotonic() - request.began + building
     left = 60 * (request.minutes or 0) - spent
     count = pace.epochs_within(left, trial.length()[1]) if trial.epochs else pace.steps_within(left)
@@ -191,29 +190,6 @@ def _within_minutes(
         settings={**settings.settings, name: str(count)},
         arguments={**settings.arguments, name: str(count)},
     )
-
-
-def _record(
-    run: RunFolder, file: RecipeFile, settings: RunSettings, recipe: "Recipe", is_new: bool
-) -> None:
-    names = recipe.split.names()
-    if not is_new:
-        if any(run.read("split")[part] != own for part, own in names.items()):
-            raise SettingError(f"Cannot resume {run.path}: its split changes. Give that a seed.")
-        return
-    read = [text for text in settings.arguments.values() if os.path.exists(text)]
-    for path in run.files():
-        if any(map(path.samefile, read)):
-            raise SettingError(f"This run reads {path} and would replace it. Pass another --out.")
-    # The split goes first and comes last, because it says that the rest is whole.
-    run.remove("split")
-    for path in run.files():
-        path.unlink()
-    run.write("run", asdict(replace(settings, protocol=recipe.protocol)))
-    write_text(run.recipe, file.source)
-    samples = [sample for part in vars(recipe.split).values() for sample in part]
-    patients = {sample.name: sample.patient for sample in samples if sample.patient}
-    run.write("split", {**names, "patients": patients, "leaks": len(list(leaks(samples)))})
 
 
 @contextmanager
@@ -255,15 +231,15 @@ def _differences(earlier: RunSettings, now: RunSettings) -> Iterator[str]:
         yield "the recipe file has changed"
     if now.data_sha256 != earlier.data_sha256:
         yield f"the files in {now.data.root} are not those that it started with"
-    before, after = _choices(earlier), _choices(now)
+    before, after = (_choices(x, now.settings) for x in (earlier, now))
     for name in before.keys() & after.keys():
         if before[name] != after[name] and (name, after[name]) != ("--minutes", None):
             yield f"{name} was {before[name]} and is now {after[name]}"
 
 
-def _choices(settings: RunSettings) -> dict[str, Any]:
+def _choices(settings: RunSettings, changed: dict[str, str]) -> dict[str, Any]:
     return {
-        **settings.arguments,
+        **{name: value for name, value in settings.arguments.items() if name in changed},
         "--backend": settings.backend,
         "--precision": settings.precision,
         "--seed": settings.seed,
@@ -271,4 +247,6 @@ def _choices(settings: RunSettings) -> dict[str, Any]:
         "the fold": settings.fold,
         "--classes": settings.data.classes,
         "--ignore": settings.data.ignore,
+        "--patients": settings.data.patients,
+        "--splits": settings.data.splits,
     }

@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support import randomise
 
 import kerasseg
 from kerasseg.models import EdgeUNet
+from kerasseg.saving import save_model
+from kerasseg.training import default_recipe
 
 
 @pytest.fixture(scope="module")
@@ -29,3 +33,14 @@ def test_only_a_head_of_another_size_starts_afresh(trained, num_classes, fresh):
 def test_another_architecture_is_refused(trained):
     with pytest.raises(kerasseg.ModelError, match="another architecture"):
         kerasseg.transfer_weights(trained[0], kerasseg.models.BiSeUNet((32, 32, 3)))
+
+
+def test_fine_tuning_is_not_tested_on_what_the_first_model_saw(lesions, tmp_path):
+    data, small = kerasseg.load_dataset(lesions), {"height": 32, "width": 32}
+    first = default_recipe.recipe(data.spread(30), encoder_weights=None, **small)
+    save_model(first.model, tmp_path / "first.keras", first.metadata())
+    second = default_recipe.recipe(data, start_from=tmp_path / "first.keras", **small)
+    assert (second.split.names()["test"], second.seen_before()) == (first.split.names()["test"], 0)
+    careless = replace(second, split=kerasseg.random_split(data))
+    seen = {sample.name for sample in (*first.split.train, *first.split.val)}
+    assert careless.seen_before() == len(seen & set(careless.split.names()["test"])) > 0

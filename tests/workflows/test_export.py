@@ -131,6 +131,24 @@ def test_a_model_of_0_to_1_with_a_sigmoid_is_asked_about_and_then_exported(lesio
     assert result.int8.val_dice > 0.8
 
 
+def test_a_lambda_layer_needs_trust_and_marked_training_images_are_not_scored(lesions, tmp_path):
+    inner = keras.models.load_model(colour_detector(tmp_path / "m.keras", scale=255))
+    images = keras.Input((32, 32, 3))
+    keras.Model(images, inner(keras.layers.Lambda(lambda x: x / 255)(images))).save(
+        tmp_path / "m.keras"
+    )
+    (tmp_path / "train.txt").write_text("\n".join(f"case_{i:03d}" for i in range(30)))
+    (tmp_path / "test.txt").write_text("\n".join(f"case_{i:03d}" for i in range(30, 40)))
+    told = {"input_range": "0..255", "splits": tmp_path}
+    with pytest.raises(kerasseg.ModelError, match="--trust-code"):
+        kerasseg.evaluate(tmp_path / "m.keras", lesions, **told)
+    scores = kerasseg.evaluate(tmp_path / "m.keras", lesions, trust_code=True, **told)
+    result = kerasseg.export(tmp_path / "m.keras", lesions, trust_code=True, report=False, **told)
+    exported = kerasseg.evaluate(result.fp32.path, lesions)
+    assert [x.name for x in exported.images] == [x.name for x in scores.images]
+    assert (len(scores.images), exported.dice) == (10, pytest.approx(scores.dice, abs=1e-4))
+
+
 @pytest.mark.full
 def test_qat_and_pruning_add_rows_and_pruning_shrinks_only_the_download(lesions, tmp_path):
     model = keras.models.load_model(colour_detector(tmp_path / "m.keras"))

@@ -47,6 +47,10 @@ def test_a_finished_run_is_not_overwritten_unasked(run, lesions):
     with pytest.raises(kerasseg.SettingError, match="already holds a run"):
         kerasseg.fit(TINY_RECIPE, lesions, out=run)
     kerasseg.fit(TINY_RECIPE, out=run, resume=True)
+    (run / "model.keras").rename(run.parent / "moved.keras")
+    with pytest.raises(kerasseg.SettingError, match="already holds a run"):
+        kerasseg.fit(TINY_RECIPE, lesions, out=run)
+    (run.parent / "moved.keras").rename(run / "model.keras")
     with pytest.raises(kerasseg.SettingError, match="no setting"):
         kerasseg.fit(TINY_RECIPE, lesions, out=run, overwrite=True, settings={"typo": 1})
     with pytest.raises(kerasseg.SettingError, match="would replace it"):
@@ -81,6 +85,7 @@ def test_resuming_names_what_has_changed(run, lesions, tmp_path):
     for arguments, cause in [
         ({"settings": {"epochs": 3}}, "epochs was 12 and is now 3"),
         ({"seed": 1}, "--seed was 0 and is now 1"),
+        ({"patients": r"\d$"}, "--patients was None"),
         ({"data": data}, "not those that it started with"),
         ({"recipe": tmp_path / "edited.py"}, "recipe file has changed"),
     ]:
@@ -99,6 +104,27 @@ def test_folds_test_each_patient_once_and_are_reported_together(lesions, tmp_pat
     assert not {name[-1] for name in tests[0]} & {name[-1] for name in tests[1]}
     assert "Over 2 folds" in run.report.read_text()
     assert "resamples of patients" in run.report.read_text()
+    before = run.report.read_text()
+    assert kerasseg.fit(tmp_path, resume=True).report.read_text() == before
+    assert kerasseg.report(tmp_path).read_text() == before
+    options |= {"folds": 3, "settings": {"epochs": 6}, "stop_after": "train"}
+    kerasseg.fit(TINY_RECIPE, lesions, out=tmp_path, overwrite=True, **options)
+    assert not [*tmp_path.rglob("report.*"), *tmp_path.rglob("*.tflite")]
+
+
+def test_resuming_with_a_tighter_budget_exports_again(run):
+    kerasseg.fit(run, resume=True, max_dice_drop=0.004, stop_after="export")
+    assert read(run, "export")["budget"]["max_dice_drop"] == 0.004
+    assert not (run / "report.html").exists()
+
+
+def test_an_error_in_a_users_augmentation_names_its_line(lesions, tmp_path):
+    source = TINY_RECIPE.read_text().replace(
+        "kerasseg.Augmentation(flips=flips)", "lambda image, mask, strength=2: strength / 0"
+    )
+    (tmp_path / "bad.py").write_text(source)
+    with pytest.raises(kerasseg.SettingError, match=r"bad\.py, line \d+: ZeroDivisionError"):
+        kerasseg.fit(tmp_path / "bad.py", lesions, out=tmp_path / "run")
 
 
 @pytest.mark.full
