@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePath, PureWindowsPath
 
 from kerasseg.data.annotations import per_image
 from kerasseg.data.annotations.coco import Coco, read_coco
@@ -18,10 +18,11 @@ _MOST_NOTES = 8
 
 @dataclass(frozen=True)
 class Found:
-    """Pairs in order of name. `declared` are the labels that the annotations list, by number."""
+    """Pairs in order of name, the labels that annotations declare, and files named for a split."""
 
     pairs: dict[str, Pair]
     declared: dict[int, str]
+    lists: list[Path]
     notes: list[str]
 
 
@@ -30,23 +31,31 @@ def discover(root: Path, images: PathLike | None, masks: PathLike | None) -> Fou
     named = {role: name for role, name in given.items() if name}
     folders = survey_folders(root, named)
     texts = [path for folder in folders for path in folder.texts]
-    pairs, declared = Pairing(folders, named).pairs(), dict[int, str]()
-    notes: list[str] = []
-    if not pairs or pairs[0].files[0].suffix.lower() in per_image.SUFFIXES:
-        paired = {path for pair in pairs for path in pair.files}
-        lone = [
-            x for x in texts if x.suffix.lower() == ".json" and (len(pairs) < 2 or x not in paired)
-        ]
-        if cocos := list(_coco_files(lone, named.get(MASKS), strict=not pairs)):
-            pairs = list(_coco_pairs(cocos, folders, named.get(IMAGES), notes))
+    pairing, declared, notes = Pairing(folders, named), dict[int, str](), list[str]()
+    pairs = pairing.pairs(texts=False)
+    # A stray mask must not hide the annotations of all the other images.
+    if 4 * len(pairs) < sum(len(folder.pictures) for folder in folders):
+        drawn = pairing.pairs(texts=True)
+        paired = {path for pair in drawn for path in pair.files} if len(drawn) > 1 else set()
+        lone = [path for path in texts if path.suffix.lower() == ".json" and path not in paired]
+        if cocos := list(_coco_files(lone, named.get(MASKS), strict=not (pairs or drawn))):
+            drawn = list(_coco_pairs(cocos, folders, named.get(IMAGES), notes))
             declared = dict(enumerate(dict.fromkeys(x for coco in cocos for x in coco.labels)))
-        elif any(path.suffix.lower() == ".txt" for path in paired):
+        elif drawn and drawn[0].files[0].suffix.lower() == ".txt":
             declared = per_image.read_yolo_names(texts)
+        pairs = max(pairs, drawn, key=len)
     if not pairs:
-        raise DataError(_why_none(root, folders))
-    if loose := next((x for x in pairs if x.kinds and x.kinds[0]), None):
-        notes.append(f"Names pair as {loose.image.name} does with {loose.files[0].name}.")
-    return Found(_by_name(pairs), declared, notes + _left_out(root, folders, pairs))
+        raise DataError(" ".join([*notes, _why_none(root, folders)]))
+    for x in pairs:
+        if not x.drawing and composed(x.image.stem) != composed(x.files[0].stem):
+            notes.append(f"Names pair as {x.image.name} does with {x.files[0].name}.")
+            break
+    unsplit = list(dict.fromkeys(_inside(root, pair.folder) for pair in pairs if not pair.split))
+    if unsplit and any(pair.split for pair in pairs):
+        notes.append(f"Took {some(unsplit, 'folder')}, whose name gives no split, for training.")
+    used = {path for pair in pairs for path in pair.files}
+    lists = [path for path in texts if path not in used and split_of(path.stem)]
+    return Found(_by_name(pairs), declared, lists, notes + _left_out(root, folders, pairs))
 
 
 def _coco_files(paths: Sequence[Path], named: Named | None, strict: bool) -> Iterator[Coco]:
@@ -65,27 +74,35 @@ def _coco_files(paths: Sequence[Path], named: Named | None, strict: bool) -> Ite
 def _coco_pairs(
     cocos: Sequence[Coco], folders: Sequence[Folder], named: Named | None, notes: list[str]
 ) -> Iterator[Pair]:
-    by_name: dict[str, list[tuple[Path, Folder]]] = {}
+    # By their stem, and by that under each of their last few folders.
+    by_end: dict[tuple[str, ...], list[tuple[Path, Folder]]] = {}
     for folder in folders:
         if not named or named.pattern or folder.role == IMAGES:
             for path in folder.pictures:
-                by_name.setdefault(composed(path.name).casefold(), []).append((path, folder))
-    owners: dict[Path, Path] = {}
+                for end in _ends(path):
+                    by_end.setdefault(end, []).append((path, folder))
+    splits, owners = {folder.path: folder.split for folder in folders}, dict[Path, Path]()
+    in_one_split = len({folder.split for folder in folders if folder.pictures}) == 1
     for coco in cocos:
-        split, missing = split_of(coco.path.stem) or split_of(coco.path.parent.name), []
+        split, missing = split_of(coco.path.stem) or splits[coco.path.parent], []
+        # This reads both kinds of slash.
+        wanted = {name: PureWindowsPath(name) for name in coco.drawings}
+        has_folders = any(end in by_end for x in wanted.values() for end in _ends(x)[:-1])
         for name, drawing in coco.drawings.items():
-            # This reads both kinds of slash.
-            wanted = PureWindowsPath(composed(name))
+            ends = _ends(wanted[name])
+            ends = ends[:-1] if has_folders and len(ends) > 1 else ends
             fits = {
                 (path, folder): (
-                    _shared(path.parts[::-1], wanted.parts[::-1]),
                     folder.split == split,
+                    path.suffix.lower() == wanted[name].suffix.lower(),
                     _shared(path.parts, coco.path.parts),
                     folder.role == IMAGES,
                 )
-                for path, folder in by_name.get(wanted.name.casefold(), ())
+                for path, folder in next((by_end[end] for end in ends if end in by_end), ())
+                if None in (split, folder.split) or folder.split == split or in_one_split
             }
-            best = [found for found, fit in fits.items() if fit == max(fits.values())]
+            top = max(fits.values(), default=None)
+            best = [found for found, fit in fits.items() if fit == top]
             if len(best) > 1:
                 raise DataError(
                     f"{name} in {coco.path} could be {best[0][0]} or {best[1][0]}. Name their "
@@ -94,10 +111,16 @@ def _coco_pairs(
             for path, folder in best:
                 if (other := owners.setdefault(path, coco.path)) != coco.path:
                     raise DataError(f"Both {other} and {coco.path} label {path}. Pass --masks.")
-                yield Pair(path, folder, folder.split or split, (coco.path,), drawing=drawing)
+                yield Pair(path, folder, split or folder.split, (coco.path,), drawing=drawing)
             missing += [] if best else [name]
         if missing:
             notes.append(f"Skipped {some(missing, 'image')} that {coco.path} lists, not found.")
+
+
+def _ends(path: PurePath) -> list[tuple[str, ...]]:
+    """List the path's last parts without the suffix, from the longest to the stem alone."""
+    parts = tuple(composed(x).casefold() for x in (*path.parts[-4:-1], path.stem))
+    return [parts[start:] for start in range(len(parts))]
 
 
 def _shared(ours: Sequence[str], theirs: Sequence[str]) -> int:
@@ -110,7 +133,7 @@ def _by_name(pairs: Sequence[Pair]) -> dict[str, Pair]:
     if any(pair.split for pair in pairs):
         pairs = [replace(pair, split=pair.split or "train") for pair in pairs]
     places = {pair.folder.place for pair in pairs}
-    common = min(_shared(min(places), place) for place in places)
+    common = _shared(min(places), max(places))
     several = len({(pair.split, pair.folder.place) for pair in pairs}) > len(
         {pair.split for pair in pairs}
     )
@@ -122,6 +145,8 @@ def _by_name(pairs: Sequence[Pair]) -> dict[str, Pair]:
         names = [
             f"{x.split}/{name}" if x.split else name for name, x in zip(names, pairs, strict=True)
         ]
+    if len(set(names)) < len(names):
+        names = [f"{x.folder.path.name}/{name}" for name, x in zip(names, pairs, strict=True)]
     for name, count in Counter(names).items():
         if count > 1:
             first, second, *_ = (x.image for n, x in zip(names, pairs, strict=True) if n == name)

@@ -1,7 +1,7 @@
-"""Find images that are copies of one another, even if saved again at another size or quality."""
+"""Find images that are copies of one another, even if flipped, turned, resized or saved again."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -29,13 +29,18 @@ class Likeness:
         )
 
 
-def originals(images: Sequence[Likeness]) -> list[int]:
-    """Give, for each image, the place of the first one that it is a copy of, or its own."""
-    first: dict[bytes, int] = {}
-    links = [(index, first.setdefault(x.digest, index)) for index, x in enumerate(images)]
-    distinct = sorted(first.values(), key=lambda index: images[index].thumbnail.mean())
-    thumbnails = np.stack([images[index].thumbnail for index in distinct])
-    links += [(distinct[a], distinct[b]) for a, b in _near_copies(thumbnails)]
+def originals(images: Sequence[Likeness], sources: Sequence[Hashable]) -> list[int]:
+    """Give, for each image, the place of the first one that it is a copy of, or its own.
+
+    Images with the same source, if it is not None, are copies. Blank ones are copies of nothing.
+    """
+    first: dict[Hashable, int] = {}
+    marked = [index for index, x in enumerate(images) if np.ptp(x.thumbnail)]
+    links = [(index, first.setdefault(images[index].digest, index)) for index in marked]
+    if distinct := sorted(first.values(), key=lambda index: images[index].thumbnail.mean()):
+        thumbnails = np.stack([images[index].thumbnail for index in distinct])
+        links += [(distinct[a], distinct[b]) for a, b in _near_copies(thumbnails)]
+    links += [(index, first.setdefault(x, index)) for index, x in enumerate(sources) if x]
     return join(len(images), links)
 
 
@@ -66,12 +71,20 @@ def _near_copies(thumbnails: np.ndarray) -> list[tuple[int, int]]:
             min(start + _BLOCK, len(coarse)),
             np.searchsorted(means, means[start] - _MOST_MEAN),
         )
-        distances = squares[low:stop] - 2 * coarse[start:stop] @ coarse[low:stop].T
-        distances[np.arange(start, stop)[:, np.newaxis] <= np.arange(low, stop)] = np.inf
-        for index, other in enumerate((low + distances.argmin(axis=1)).tolist(), start):
-            if other < index and _are_copies(thumbnails[index], thumbnails[other]):
-                links.append((index, other))
+        later = np.arange(start, stop)[:, np.newaxis] <= np.arange(low, stop)
+        for way in range(8):
+            turned = _turned(cells[start:stop], way).reshape(stop - start, -1)
+            distances = np.where(later, np.inf, squares[low:stop] - 2 * turned @ coarse[low:stop].T)
+            close = distances.min(axis=1) + squares[start:stop] <= (_COARSE * _MOST_RMS) ** 2
+            for row in np.flatnonzero(close).tolist():
+                index, other = start + row, int(low + distances[row].argmin())
+                if _are_copies(_turned(thumbnails[index], way), thumbnails[other]):
+                    links.append((index, other))
     return links
+
+
+def _turned(pictures: np.ndarray, way: int) -> np.ndarray:
+    return np.rot90(np.flip(pictures, -1) if way > 3 else pictures, way, (-2, -1))
 
 
 def _are_copies(ours: np.ndarray, theirs: np.ndarray) -> bool:

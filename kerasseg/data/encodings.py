@@ -27,6 +27,41 @@ _HALF, _DEEP_WHITE = 127, 65535
 def infer_encoding(surveys: Surveys, class_count: int | None, ignore: int | None) -> MaskEncoding:
     """Choose an encoding, or raise DataError where the masks can be read in several ways."""
     _check_palettes(surveys)
+    return _with_background_first(surveys, _rising_encoding(surveys, class_count, ignore))
+
+
+def stated_encoding(surveys: Surveys, values: Sequence[int], ignore: int | None) -> MaskEncoding:
+    """Use the values that the user gave for the classes."""
+    strangers = _all_values(surveys) - {*values, ignore}
+    levels = _blended_levels(surveys, sorted(strangers), ignore) or strangers
+    if far := sorted(x for x in levels if x <= NOISE >= max(values) or _gap(x, values) > NOISE):
+        path = next((x.path for x in surveys if far[0] in x.values), surveys[0].path)
+        raise DataError(f"{path} holds {_listed(far)}, which neither --classes nor --ignore gives.")
+    return MaskEncoding(tuple(values), ignore=ignore, nearest=bool(strangers))
+
+
+def _with_background_first(surveys: Surveys, encoding: MaskEncoding) -> MaskEncoding:
+    """The lowest value is the background, unless another surrounds the objects. Ids keep theirs."""
+    values, is_indexed = encoding.values, any(survey.palette for survey in surveys)
+    if values[-1] == len(values) - 1 and not is_indexed:
+        return encoding
+    edges: Counter[int] = Counter()
+    for survey in surveys:
+        edges.update(survey.border)
+    ids = encoding.class_ids(np.array([[*edges]]))[0]
+    shares = np.bincount(ids, [*edges.values()], IGNORE + 1)[: len(values)] / edges.total()
+    top = int(shares.argmax())
+    is_black = all(not any(x.palette.get(values[top], ())) for x in surveys)
+    needed = 0.5 if values[0] >= COLOUR else 0.9
+    if top == 0 or shares[top] < needed or shares[0] > 1 - needed or (is_indexed and not is_black):
+        return encoding
+    others = [value for value in values if value != values[top]]
+    return replace(
+        encoding, values=(values[top], *(others[::-1] if values[top] == 255 else others))
+    )
+
+
+def _rising_encoding(surveys: Surveys, class_count: int | None, ignore: int | None) -> MaskEncoding:
     folder = surveys[0].path.parent
     values = sorted(_all_values(surveys) - {ignore})
     if len(values) < 2:
@@ -37,7 +72,12 @@ def infer_encoding(surveys: Surveys, class_count: int | None, ignore: int | None
         if _is_black_and_white(surveys, values):
             _check_no_faint_masks(surveys)
             return MaskEncoding((0, 255), threshold=_HALF, ignore=ignore)
-    if class_count != len(values) and (levels := _blended_levels(surveys, values, ignore)):
+        marks = [value for value in values if value > NOISE]
+        one_each = len(marks) == len(values) - 1 > 1 and all(len(x.values) < 3 for x in surveys)
+        if one_each and (class_count or 255 - NOISE <= marks[0] < marks[-1] <= 255):
+            return MaskEncoding((0, marks[-1]), threshold=NOISE, ignore=ignore)
+    levels = _blended_levels(surveys, values, ignore, class_count)
+    if class_count != len(values) and levels:
         if class_count in (None, len(levels)):
             return MaskEncoding(tuple(levels), ignore=ignore, nearest=True)
         values = levels
@@ -47,6 +87,8 @@ def infer_encoding(surveys: Surveys, class_count: int | None, ignore: int | None
         _check_no_faint_masks(surveys)
         _check_no_specks(surveys)
         ignore = values.pop()
+    if class_count != len(values):
+        _check_one_scale(surveys, ignore)
     if class_count is not None and len(values) != class_count:
         if values[-1] >= class_count:
             raise DataError(
@@ -102,11 +144,17 @@ def _numbers_objects(surveys: Surveys, values: list[int], told: bool) -> bool:
         return False
     if sum(survey.tips for survey in surveys) > _MOST_TIPS_OF_AN_OBJECT * sum(counts):
         return False
-    counted = all(max(s.values) == count for s, count in zip(surveys, counts, strict=True))
+    gapless = [max(s.values) == count for s, count in zip(surveys, counts, strict=True) if count]
+    counted = np.mean(gapless) >= 0.7
     if told:
         return counted or len(values) > _FEWEST_BLENDS
     never_repeated = len(values) > max(_MOST_UNNAMED_CLASSES, sum(counts) / 1.5)
     varying = counted and max(counts) >= 5 and len(set(counts) - {0}) >= 3
+    if varying and max(counts) <= _FEWEST_BLENDS:
+        raise DataError(
+            f"The values 1 to {values[-1]} in {surveys[0].path.parent} may number objects or name "
+            "classes. With --classes, name two classes for objects, or else one for each value."
+        )
     return max(counts) > _MOST_UNNAMED_CLASSES or never_repeated or varying
 
 
@@ -121,7 +169,9 @@ def _is_black_and_white(surveys: Surveys, values: list[int]) -> bool:
     return any(s.lossy for s in surveys) or sum(value > NOISE for value in values[:-1]) > 2
 
 
-def _blended_levels(surveys: Surveys, values: list[int], ignore: int | None) -> list[int]:
+def _blended_levels(
+    surveys: Surveys, values: list[int], ignore: int | None, wanted: int | None = None
+) -> list[int]:
     """List the greys or colours that were painted, if edges or compression have blended them."""
     areas: Counter[int] = Counter()
     for survey in surveys:
@@ -133,17 +183,18 @@ def _blended_levels(surveys: Surveys, values: list[int], ignore: int | None) -> 
     levels: list[int] = []
     least = 0.0
     for value, area in areas.most_common():
-        if area >= least and (not levels or _gap(value, levels) > NOISE):
+        is_large = area >= least or len(levels) < (wanted or 0)
+        if is_large and (not levels or _gap(value, levels) > NOISE):
             levels.append(value)
             least = _LEAST_SHARE * area if len(levels) == 2 else least
         if len(levels) > _MOST_UNNAMED_CLASSES:
             return []
     # Compression may have tinted black or white, which must still sort as a grey.
-    levels = [_as_grey(level) for level in levels]
+    levels = [as_grey(level) for level in levels]
     return sorted(levels) if len(levels) > 1 else []
 
 
-def _as_grey(value: int) -> int:
+def as_grey(value: int) -> int:
     rgb = colours(value)
     return int(rgb.mean().round()) if value >= COLOUR and np.ptp(rgb) <= NOISE // 4 else value
 
@@ -167,6 +218,18 @@ def _check_no_faint_masks(surveys: Surveys) -> None:
         raise DataError(
             f"{faint[0]} marks objects with 1 but {bright[0].path} with {white}. Save all masks "
             f"alike, or pass --ignore {white} if those pixels are unlabelled."
+        )
+
+
+def _check_one_scale(surveys: Surveys, ignore: int | None) -> None:
+    """Refuse class ids in some files and grey levels or colours in others."""
+    marks = {s.path: s.values - {0, ignore} for s in surveys if s.values - {0, ignore}}
+    low = [path for path, own in marks.items() if max(own) <= _FEWEST_BLENDS]
+    high = [path for path, own in marks.items() if min(own) > 2 * NOISE]
+    if low and high and len(low) + len(high) == len(marks):
+        raise DataError(
+            f"{low[0]} holds class ids but {high[0]} holds greys or colours. Save all masks alike, "
+            "or name a class for each value with --classes."
         )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from kerasseg.data.decoding import SUFFIXES, decode
+from kerasseg.data.decoding import SUFFIXES, decode, reading
 
 _LITTER = (".", "__", "~$", "$recycle.bin", "@eadir", "system volume information")
 
@@ -38,7 +38,8 @@ def read_image(path: Path) -> np.ndarray:
     decoded = decode(path)
     if decoded.palette is not None:
         return np.asarray(decoded.palette[decoded.values])
-    return np.require(to_rgb(decoded.values, decoded.span), requirements=["C", "W"])
+    with reading(path):
+        return np.require(to_rgb(decoded.values, decoded.span), requirements=["C", "W"])
 
 
 def to_rgb(values: np.ndarray, span: tuple[float, float] | None = None) -> np.ndarray:

@@ -49,7 +49,7 @@ class Named:
         path = Path(os.path.abspath(root / Path(given).expanduser()))
         if path.is_dir():
             return cls(str(given), path, None)
-        if path.is_file() or "*" in path.name:
+        if path.is_file() or "*" in path.name or path.suffix.lower() in decoding.SUFFIXES:
             return cls(str(given), None if Path(given).name == given else path.parent, path.name)
         return cls(str(given), None, None)
 
@@ -75,14 +75,13 @@ def survey_folders(root: Path, named: dict[str, Named]) -> list[Folder]:
     by_folder = {role: x for role, x in named.items() if x.path or not x.pattern}
     tops = [x.path for x in by_folder.values() if x.path]
     starts = {path: top for top in (*tops, root) for path in walk_folders(top)}
+    pictures = {path: list_files(path) for path in starts}
+    wrapper = Path(os.path.commonpath([path for path in starts if pictures[path]] or [root]))
     folders = []
     for path, top in starts.items():
-        files = list_files(path, decoding.SUFFIXES | _TEXTS)
-        pictures = [file for file in files if file.suffix.lower() in decoding.SUFFIXES]
-        texts = [file for file in files if file.suffix.lower() in _TEXTS]
-        if files:
-            facts = _read_path(path, len(top.parts) - (top != root), by_folder)
-            folders.append(Folder(path, *facts, pictures, texts))
+        if (texts := list_files(path, _TEXTS)) or pictures[path]:
+            facts = _read_path(path, len(top.parts) - (top != root), by_folder, wrapper)
+            folders.append(Folder(path, *facts, pictures[path], texts))
     for role, name in by_folder.items():
         if all(name.position(folder.path) is None for folder in folders):
             raise DataError(f"{root / name.text}: no such folder of {role}, or it is empty.")
@@ -90,11 +89,14 @@ def survey_folders(root: Path, named: dict[str, Named]) -> list[Folder]:
 
 
 def _read_path(
-    path: Path, start: int, named: dict[str, Named]
+    path: Path, start: int, named: dict[str, Named], wrapper: Path
 ) -> tuple[str | None, str | None, tuple[str, ...]]:
     """Return the role, the split and the place. Of several names, the deepest counts."""
     parts = dict(list(enumerate(path.parts))[start:])
     roles = {i: role for i, part in parts.items() if (role := role_of(part)) and role not in named}
+    if path.is_relative_to(wrapper):
+        # A folder around all the pictures, such as `lung-segmentation`, does not hold only masks.
+        roles = {i: role for i, role in roles.items() if i >= len(wrapper.parts) or role != MASKS}
     split = next(filter(None, map(split_of, reversed(parts.values()))), None)
     # Images come last, so that a folder named for both is read as one that they share.
     positions = {role: named[role].position(path) for role in (MASKS, IMAGES) if role in named}
@@ -103,7 +105,8 @@ def _read_path(
     place = tuple(
         part
         for i, part in parts.items()
-        if i >= first and i not in given and not role_of(part) and other_words(part)
+        if i >= first and i not in given and other_words(part)
+        if not role_of(part) or given.get(i - 1) == MASKS
     )
     deepest = given or roles
     return deepest[max(deepest)] if deepest else None, split, place

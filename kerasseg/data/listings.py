@@ -3,20 +3,22 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 
 from kerasseg.data.dataset import Dataset
 from kerasseg.data.decoding import SUFFIXES
 from kerasseg.data.images import list_files
 from kerasseg.data.limits import read_bounded
-from kerasseg.data.names import composed, other_words, some, split_of, words
+from kerasseg.data.names import MASKS, composed, role_of, some, split_of, words
 from kerasseg.errors import DataError
 from kerasseg.files import PathLike
 
 OWN_FOLDERS = "folders"
 _LISTS = (".txt", ".csv", ".tsv")
+_IMAGE_WORDS = {"file", "filename", "image", "imageid", "img", "name", "path"}
 _PATIENT_WORDS = {"patient", "patients", "patientid", "subject", "participant", "pid", "case"}
 
 
@@ -27,14 +29,11 @@ class _Table:
         self.path, rows, find = path, _read_rows(path), _Finder(data)
         if not rows:
             raise DataError(f"{path} is empty.")
+        if len(rows) == 1 and all(map(find, cells := " ".join(rows[0]).split())):
+            rows = [[cell] for cell in cells]
         width = max(map(len, rows))
         rows = [row + [""] * (width - len(row)) for row in rows]
-        columns = [[find(row[column]) for row in rows] for column in range(width)]
-        # A column of row numbers or of patients may happen to match some names too.
-        self.column = max(range(width), key=lambda i: find.strength([row[i] for row in rows]))
-        names = columns[self.column]
-        if not any(names):
-            raise DataError(f"{path} names none of the images, such as {data[0].name}.")
+        self.column, names = _image_column(path, rows, find, len(data))
         first = next(index for index, name in enumerate(names) if name)
         self.header = rows[first - 1] if first else [""] * width
         body = list(zip(names[first:], rows[first:], strict=True))
@@ -78,9 +77,27 @@ class _Finder:
                         return next(iter(owners))
         return None
 
-    def strength(self, cells: list[str]) -> tuple[int, int]:
-        found = {name: cell for cell in cells if (name := self(cell))}
-        return len(found), sum(map(len, found.values()))
+
+def _image_column(
+    path: Path, rows: list[list[str]], find: _Finder, count: int
+) -> tuple[int, list[str | None]]:
+    """Choose by heading and then by matches: row numbers and patients may match names too."""
+    ranks, columns = {}, [[find(cell) for cell in cells] for cells in zip(*rows, strict=True)]
+    for index, names in enumerate(columns):
+        if found := set(names) - {None}:
+            first = next(row for row, name in enumerate(names) if name)
+            heading = set(words(rows[first - 1][index])) if first else set()
+            numbers = [int(row[index]) for row in rows[first:] if row[index].isdecimal()]
+            counts_rows = len(numbers) > 2 and all(b - a == 1 for a, b in pairwise(numbers))
+            if not heading & _PATIENT_WORDS - {"case"} or len(found) == count:
+                headed = bool(heading & _IMAGE_WORDS), not heading & _PATIENT_WORDS
+                ranks[index] = (*headed, bool(heading) or not counts_rows, len(found))
+    if not ranks:
+        raise DataError(f"{path} has no column that names the images.")
+    best = [index for index, rank in ranks.items() if rank == max(ranks.values())]
+    if any(columns[index] != columns[best[0]] for index in best):
+        raise DataError(f"Two columns of {path} could name the images. Head the right one `image`.")
+    return best[0], columns[best[0]]
 
 
 def _read_rows(path: Path) -> list[list[str]]:
@@ -105,9 +122,10 @@ def _names(path: Path, data: Dataset) -> Iterator[str]:
 
 
 def _refuse_strangers(table: _Table) -> None:
-    # One row above the names is a header, unless it is a file's name.
+    # One row above the names is a header, unless it is a file's name or has a number in it.
     above = table.header[table.column]
-    strangers = [above] * (Path(above).suffix.lower() in SUFFIXES) + table.strangers
+    is_name = Path(above).suffix.lower() in SUFFIXES or any(map(str.isdecimal, above))
+    strangers = [above] * is_name + table.strangers
     if strangers:
         raise DataError(
             f"{table.path} names {strangers[0]!r}, which the data lacks or has several of."
@@ -121,18 +139,33 @@ def _marked(data: Dataset, parts: dict[str, str], source: PathLike) -> Dataset:
     return replace(data, samples=tuple(replace(x, split=parts.get(x.name, x.split)) for x in data))
 
 
-def with_listed_splits(data: Dataset, root: Path, splits: PathLike | None) -> Dataset:
+def with_listed_splits(
+    data: Dataset, root: Path, splits: PathLike | None, lists: Sequence[Path]
+) -> Dataset:
     """Apply `splits` or, to data with no splits of its own, the lists that lie in its folder."""
-    if splits == OWN_FOLDERS or splits is None:
-        places = [] if any(x.split for x in data) else [root, root / "splits"]
-        own = (x for x in places if x.is_dir() and len(_lists(x, bare=True)) > 1)
-        if (source := next(own, None)) is None:
-            return data
-    elif not (source := root / Path(splits).expanduser()).exists():
+    if splits is None and lists and not any(sample.split for sample in data):
+        return _with_own_lists(data, lists)
+    if splits is None or splits == OWN_FOLDERS:
+        return data
+    if not (source := root / Path(splits).expanduser()).exists():
         raise DataError(f"{splits}: no such file or folder of splits.")
-    parts = (
-        _from_lists(source, data, splits is None) if source.is_dir() else _from_table(source, data)
-    )
+    return _applied(data, source)
+
+
+def _with_own_lists(data: Dataset, lists: Sequence[Path]) -> Dataset:
+    folders = sorted({path.parent for path in lists if path.suffix.lower() in _LISTS})
+    # Pascal VOC has a folder of lists for each of its tasks.
+    folders = [folder for folder in folders if role_of(folder.name) == MASKS] or folders
+    try:
+        if len(folders) > 1:
+            raise DataError(f"{folders[0]} and {folders[1]} both hold some.")
+        return _applied(data, folders[0]) if folders else data
+    except DataError as error:
+        return data.noting(f"Passed over the lists of splits: {error} See --splits.")
+
+
+def _applied(data: Dataset, source: Path) -> Dataset:
+    parts = _from_lists(source, data) if source.is_dir() else _from_table(source, data)
     data = _marked(data, parts, source).noting(f"The splits are from {source}.")
     if "train" in parts.values() and (unlisted := [x.name for x in data if x.split is None]):
         listed = replace(data, samples=tuple(x for x in data if x.split))
@@ -140,17 +173,16 @@ def with_listed_splits(data: Dataset, root: Path, splits: PathLike | None) -> Da
     return data
 
 
-def _lists(folder: Path, bare: bool) -> dict[Path, str]:
+def _lists(folder: Path) -> dict[Path, str]:
     found = {path: split_of(path.stem) for path in list_files(folder, _LISTS)}
-    found = {x: part for x, part in found.items() if not (bare and other_words(x.stem))}
     # trainval.txt only repeats the two lists beside it.
     both = [x for x in found if "trainval" in "".join(words(x.stem)) and "val" in found.values()]
     return {path: part for path, part in found.items() if part and path not in both}
 
 
-def _from_lists(folder: Path, data: Dataset, bare: bool) -> dict[str, str]:
+def _from_lists(folder: Path, data: Dataset) -> dict[str, str]:
     parts: dict[str, str] = {}
-    if not (lists := _lists(folder, bare)):
+    if not (lists := _lists(folder)):
         raise DataError(f"{folder} holds no list with train, val or test in its name.")
     for path, part in lists.items():
         for name in _names(path, data):
@@ -208,7 +240,8 @@ def _from_patient_table(path: Path, data: Dataset) -> dict[str, str]:
     table = _Table(path, data)
     columns = [i for i in table.others if _PATIENT_WORDS & set(words(table.header[i]))]
     ids = [i for i in columns if set(words(table.header[i])) <= {*_PATIENT_WORDS, "id"}]
-    columns = ids or columns or table.others
+    unheaded = [i for i in table.others if words(table.header[i]) in ((), ("id",), ("group",))]
+    columns = ids or columns or unheaded
     if len(columns) != 1:
         raise DataError(f"{path} must have one column of patients. Head it `patient`.")
     found = table.values(columns[0])

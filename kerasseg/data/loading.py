@@ -1,5 +1,6 @@
 """A folder to a data set, with every file checked."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,11 +15,18 @@ from kerasseg.data.annotations.shapes import Drawing
 from kerasseg.data.dataset import Dataset, Sample
 from kerasseg.data.discovery import discover
 from kerasseg.data.duplicates import Likeness, originals
-from kerasseg.data.encodings import adopt_encoding, infer_encoding
+from kerasseg.data.encodings import adopt_encoding, as_grey, infer_encoding, stated_encoding
 from kerasseg.data.images import read_image
 from kerasseg.data.limits import MOST_CLASSES
 from kerasseg.data.listings import with_listed_patients, with_listed_splits
-from kerasseg.data.masks import NOISE, MaskEncoding, MaskFiles, describe_value, read_stored_mask
+from kerasseg.data.masks import (
+    COLOUR,
+    NOISE,
+    MaskEncoding,
+    MaskFiles,
+    describe_value,
+    read_stored_mask,
+)
 from kerasseg.data.names import some, words
 from kerasseg.data.pairing import Pair
 from kerasseg.data.splits import leaks
@@ -27,7 +35,7 @@ from kerasseg.errors import DataError
 from kerasseg.files import PathLike
 from kerasseg.resizing import Size
 
-_PAIRS_COMPARED = 8
+_PAIRS_COMPARED = 24
 
 
 def load_dataset(
@@ -46,7 +54,8 @@ def load_dataset(
     Args:
         root: The data folder.
         images, masks: A folder's name or path, a pattern such as `*_seg.png`, or a COCO file.
-        classes: One name for each mask value in rising order, the background first.
+        classes: One name for each mask value in rising order, the background first. Or each name
+            with its value, as in `background=255` or `polyp=#ff0000`.
         ignore: The stored value of pixels that count in no loss and no score.
         patients: A regular expression for the patient in a sample's name, or a CSV file.
         splits: A folder of lists named train, val and test, or one such list, or a CSV file; or
@@ -56,11 +65,14 @@ def load_dataset(
     Raises:
         DataError: With every fault, each naming its file.
     """
-    _check_names(classes)
+    classes, stated = _read_classes(classes)
     folder = Path(root).expanduser()
     found = discover(folder, images, masks)
     class_ids = _classes_of_kinds(list(found.pairs.values()), classes)
-    results = in_parallel(partial(_inspect, found.declared, class_ids), found.pairs.values())
+    # With no file of names, YOLO's numbers are those of the named classes.
+    numbered = [name for name in (classes or ())[1:] if not re.fullmatch(r"class \d+", name)]
+    inspect = partial(_inspect, found.declared or dict(enumerate(numbered)), class_ids)
+    results = in_parallel(inspect, found.pairs.values())
     faults = [fault for result in results if isinstance(result, list) for fault in result]
     named = zip(found.pairs.items(), results, strict=True)
     sound = [(name, pair, x) for (name, pair), x in named if isinstance(x, _Facts)]
@@ -68,11 +80,14 @@ def load_dataset(
     if not facts:
         raise DataError(*faults)
     try:
-        encoding = _encoding(facts, list(found.declared.values()), classes, ignore, encoding)
+        if stated and (surveys := [x.survey for x in facts if x.survey]):
+            encoding = stated_encoding(surveys, stated, ignore)
+        else:
+            encoding = _encoding(facts, list(found.declared.values()), classes, ignore, encoding)
     except DataError as error:
         faults += error.faults
         encoding = MaskEncoding((0, 1))
-    firsts = originals([x.likeness for x in facts])
+    firsts = originals([x.likeness for x in facts], [_source(pair) for _, pair, _ in sound])
     copied = {first for index, first in enumerate(firsts) if first != index}
     samples = tuple(
         Sample(name, pair.image, x.label, encoding, x.size, pair.split, original=original)
@@ -82,7 +97,9 @@ def load_dataset(
     names = tuple(classes or _default_names(encoding))
     data = Dataset(samples, names, encoding, tuple(found.notes))
     if not faults:
-        data = with_listed_patients(with_listed_splits(data, folder, splits), folder, patients)
+        data = with_listed_patients(
+            with_listed_splits(data, folder, splits, found.lists), folder, patients
+        )
     crossings = list(leaks(data))
     if splits is None:
         faults += [f"{x} Remove one, or keep the leak with --splits folders." for x in crossings]
@@ -129,9 +146,27 @@ def _inspect(
     return _Facts((height, width), Likeness.of(image), label, survey)
 
 
-def _check_names(classes: Sequence[str] | None) -> None:
-    if classes is None:
-        return
+def _source(pair: Pair) -> tuple[str | None, str] | None:
+    """Roboflow names the augmented copies of a picture NAME.rf.HASH."""
+    name, mark, _ = pair.image.name.partition(".rf.")
+    return (pair.split, name) if mark else None
+
+
+def _read_classes(classes: Sequence[str] | None) -> tuple[Sequence[str] | None, list[int]]:
+    """Return the names, and their values if every name has one."""
+    stated = [re.fullmatch(r"(.+?) *= *(?:#([0-9a-fA-F]{6})|(\d{1,9}))", x) for x in classes or ()]
+    values = []
+    if found := [x for x in stated if x and all(stated)]:
+        classes = [x[1] for x in found]
+        values = [int(x[3]) if x[3] else as_grey(COLOUR + int(x[2], 16)) for x in found]
+    if len(set(values)) < len(values):
+        raise DataError("--classes gives two classes the same value.")
+    if classes is not None:
+        _check_names(classes)
+    return classes, values
+
+
+def _check_names(classes: Sequence[str]) -> None:
     if isinstance(classes, str) or len(set(classes)) != len(classes):
         raise DataError(f"classes must be a list of different names. Received: {classes!r}")
     if len(classes) < 2:
@@ -147,20 +182,21 @@ def _classes_of_kinds(pairs: list[Pair], classes: Sequence[str] | None) -> dict[
         kind: index
         for index, name in enumerate(classes or ())
         for kind in kinds
-        if index and {x for x in words(name) if not x.isdecimal()} <= set(kind.split()) != set()
+        if index and set() < set(words(name)) <= set(kind.split())
     }
     if len(kinds) > 1 and len(set(named.values())) == len(kinds):
         return named
     several = [pair for pair in pairs if len(pair.files) > 1]
     for pair in several:
-        if len(set(pair.kinds)) > 1:
+        if len(set(pair.kinds)) > 1 and len(classes or ()) != 2:
             own = ",".join("_".join(kind.split()) or "NAME" for kind in kinds[:8])
             raise DataError(
                 f"{pair.image} has labels of several kinds: {pair.files[0]} and {pair.files[-1]}. "
                 f"If each is a class, pass --classes background,{own}. Otherwise choose one kind "
                 f"with --masks, by its folder or a pattern such as '*{pair.files[0].name[-9:]}'."
             )
-    if len(several) > len(pairs) / 2 and all(map(_repeats_itself, several[:_PAIRS_COMPARED])):
+    compared = several[:_PAIRS_COMPARED] if len(several) > len(pairs) / 2 else []
+    if sum(map(_repeats_itself, compared)) > 0:
         first, second, *_ = several[0].files
         raise DataError(
             f"{first} and {second} mark the same objects, as two annotators would. Choose one "
@@ -169,12 +205,14 @@ def _classes_of_kinds(pairs: list[Pair], classes: Sequence[str] | None) -> dict[
     return {}
 
 
-def _repeats_itself(pair: Pair) -> bool:
+def _repeats_itself(pair: Pair) -> int:
+    """Vote 1 if an image's first two masks mostly coincide, -1 if not, and 0 if both are empty."""
     if pair.files[0].suffix.lower() in per_image.SUFFIXES:
-        return False
+        return 0
     stored = map(read_stored_mask, pair.files[:2])
     ours, theirs = (x.values > NOISE * x.lossy for x in stored)
-    return ours.shape == theirs.shape and bool(2 * np.sum(ours & theirs) > np.sum(ours | theirs))
+    same_size = ours.shape == theirs.shape
+    return int(np.sign(2 * np.sum(ours & theirs) - np.sum(ours | theirs))) if same_size else 0
 
 
 def _encoding(
@@ -224,7 +262,8 @@ def _describe(data: Dataset, drawn: bool) -> str:
     if encoding.threshold == 0:
         meanings = [f"each value above 0 numbers one object of {data.classes[1]}"]
     elif encoding.threshold is not None:
-        meanings = [f"above {encoding.threshold} is {data.classes[1]}"]
+        above = data.classes[encoding.values[0] <= encoding.threshold]
+        meanings = [f"above {encoding.threshold} is {above}"]
     meanings += ["other values take the nearest of these"] * encoding.nearest
     meanings += [f"{encoding.ignore} is ignored"] * (encoding.ignore is not None)
     return f"In the masks, {', '.join(meanings)}."

@@ -32,8 +32,8 @@ class StoredMask:
 class MaskEncoding:
     """How a data set's stored values map to class ids.
 
-    `values[k]` is class k's stored value. With a `threshold` there are two classes, and every
-    value above it is foreground. With `nearest`, other values take the class closest in colour.
+    `values[k]` is class k's stored value. With a `threshold` there are two classes, one on each
+    side of it. With `nearest`, other values take the class closest in colour.
     Pixels equal to `ignore` become `IGNORE`. For annotations, `labels[k]` is class k's label.
     """
 
@@ -52,7 +52,7 @@ class MaskEncoding:
 
     def _ids(self, stored: np.ndarray) -> np.ndarray:
         if self.threshold is not None:
-            ids = (stored > self.threshold).view(np.uint8)
+            ids = ((stored > self.threshold) != (self.values[0] > self.threshold)).view(np.uint8)
         else:
             gaps = [np.square(colours(stored) - own).sum(-1) for own in colours(self.values)]
             ids = np.argmin(gaps, axis=0).astype(np.uint8)
@@ -134,5 +134,7 @@ def _without_channels(values: np.ndarray, lossy: bool) -> np.ndarray:
         return flat
     if not flat.any() or (flat.min() == flat.max()):
         return alpha
-    # A brush's soft edge is its colour at a falling opacity.
-    return np.where(alpha > alpha.max() // 2 * (alpha.max() >= 255), flat, 0)
+    # A brush's soft edge is its colour at a falling opacity. Black paint is not the clear ground.
+    painted = alpha > cv2.dilate(alpha, np.ones((7, 7), np.uint8)) // 2
+    is_clear = np.count_nonzero(alpha == 0) > np.count_nonzero(painted & (flat == 0))
+    return np.where(painted, np.where(flat == 0, 255 * is_clear, flat), 0)

@@ -4,14 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from kerasseg.data.names import IMAGES, MASKS, ROLE_WORDS, words
+from kerasseg.data.names import IMAGES, MASKS, ROLE_WORDS, split_of, words
 
 Key = tuple[str, ...]
 
 _ROLE_WORDS = ROLE_WORDS[IMAGES] | ROLE_WORDS[MASKS]
 # A stray file must not hide a word that all the others share.
 _SHARED = 0.8
-_MOST_SHARED_WORDS = 6
+# The first spellings set no word aside.
+_PLAIN = 3
+_MOST_SHARED_WORDS, _KEYS_SAMPLED = 6, 5
 
 
 def match_names(images: Sequence[str], labels: Sequence[str]) -> dict[int, int]:
@@ -21,10 +23,13 @@ def match_names(images: Sequence[str], labels: Sequence[str]) -> dict[int, int]:
     that a whole side starts or ends with, are set aside if that gives more images a label.
     """
     best: dict[int, int] = {}
-    for image_keys, label_keys in _spellings(images, labels):
-        owners = {key: index for index, key in enumerate(image_keys)}
+    for index, (image_keys, label_keys) in enumerate(_spellings(images, labels)):
+        owners = {key: place for place, key in enumerate(image_keys)}
         if len(owners) == len(images) and () not in owners:
-            best = max(best, _matched(owners, label_keys), key=_score)
+            found = _matched(owners, label_keys)
+            # Names that fit only loosely, and mostly not at all, fit by chance.
+            if index < _PLAIN or 2 * _score(found)[0] >= min(len(images), len(labels)):
+                best = max(best, found, key=_score)
             if _score(best) == (min(len(images), len(labels)), len(labels)):
                 break
     return best
@@ -52,7 +57,17 @@ def _spellings(images: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[l
     bare = [[tuple(x for x in key if x not in _ROLE_WORDS) for key in keys] for keys in whole]
     for ours, theirs in (whole, bare):
         shortened = [x for keys in _without_starts(ours) for x in _without_ends(keys)]
-        yield from product(shortened, _without_starts(theirs))
+        for keys in product(shortened, _without_starts(theirs)):
+            # patient01 is not patient02, however many files say so.
+            lost = [
+                _facts(old) - _facts(new) for old, new in zip((ours, theirs), keys, strict=True)
+            ]
+            if not all(lost) or lost[0].keys() == lost[1].keys():
+                yield keys
+
+
+def _facts(keys: list[Key]) -> Counter[str]:
+    return Counter(x for key in keys[:_KEYS_SAMPLED] for x in key if x.isdecimal() or split_of(x))
 
 
 def _without_starts(keys: list[Key]) -> Iterator[list[Key]]:

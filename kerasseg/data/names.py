@@ -17,12 +17,15 @@ ROLE_WORDS = {
 }
 _SPLIT_WORDS = {
     **dict.fromkeys(("train", "training", "trainval", "trainset", "traindata"), "train"),
-    **dict.fromkeys(("val", "valid", "validate", "validation", "valset", "dev"), "val"),
+    **dict.fromkeys(("val", "valid", "validate", "validation", "valset", "dev", "eval"), "val"),
     **dict.fromkeys(("test", "testing", "tests", "testset", "testdata", "holdout"), "test"),
 }
 # As in imagesTr and labelsTs. Alone, they could mean anything.
 _SHORT_SPLIT_WORDS = {"tr": "train", "ts": "test"}
 _WORD = re.compile(r"\d+|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
+_JOINED = re.compile(
+    rf"^(train|valid|val|test)(?=({'|'.join(ROLE_WORDS[IMAGES] | ROLE_WORDS[MASKS])})$)"
+)
 
 
 def composed(text: str) -> str:
@@ -32,7 +35,7 @@ def composed(text: str) -> str:
 
 def words(name: str) -> tuple[str, ...]:
     """Cut a name into lower-case words and numbers without leading zeros."""
-    found = _WORD.findall(composed(name))
+    found = _WORD.findall(_JOINED.sub(r"\1 ", composed(name)))
     return tuple(word.lstrip("0") or "0" if word.isdecimal() else word.casefold() for word in found)
 
 

@@ -21,6 +21,8 @@ Labels = list[tuple[str, Path]]
 
 _OUTPUTS = re.compile(r"pred\w*|out(puts?)?|results?|overlays?|runs?")
 _LEAST_FLAT = 0.75
+_NUMBERED = {"annotator", "class", "cls", "expert", "grader", "observer", "rater", "reader"}
+_ORDINALS = {"st", "nd", "rd"}
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Pair:
 
 @dataclass
 class Pairing:
-    """Pairs the folders' pictures with masks, or failing that with annotation files."""
+    """Pairs the folders' pictures with masks, or with annotation files."""
 
     folders: Sequence[Folder]
     named: dict[str, Named]
@@ -49,16 +51,14 @@ class Pairing:
             self._by_key.setdefault(folder.key, []).append(folder)
             for key in {folder.key[:i] + folder.key[i + 1 :] for i in range(1, len(folder.key))}:
                 self._below.setdefault(key, []).append(folder)
+        self._stems = Counter(x.stem for own in self.folders for x in (*own.pictures, *own.texts))
         self._stated = {folder.role for folder in self.folders if folder.pictures}
 
-    def pairs(self) -> list[Pair]:
+    def pairs(self, texts: bool) -> list[Pair]:
         sources = [x for x in self.folders if x.pictures and x.role != MASKS]
-        for texts in (False, True):
-            found = {folder: self._pair(folder, texts) for folder in sources}
-            if pairs := [pair for own in found.values() for pair in own]:
-                _refuse_shared_labels(pairs)
-                return pairs
-        return []
+        pairs = [pair for folder in sources for pair in self._pair(folder, texts)]
+        _refuse_shared_labels(pairs)
+        return pairs
 
     def _pair(self, folder: Folder, texts: bool) -> list[Pair]:
         images = [x for x in folder.pictures if self._admits(IMAGES, x)]
@@ -71,10 +71,13 @@ class Pairing:
             options, taken = {folder: own}, {path for _, path in own}
             images = [x for x in folder.pictures if x not in taken and self._admits(IMAGES, x)]
             images = [x for x in images if role_of(x.stem) != MASKS] or images
+        if len(images) == 1 and folder.place and IMAGES in (folder.role, role_of(images[0].stem)):
+            # A case has a folder of its own, and every label there is its image's.
+            options = {x: self._as_parts(images[0].stem, own) for x, own in options.items()}
         found = {x: _match(folder, images, labels) for x, labels in options.items() if labels}
         found = {x: pairs for x, pairs in found.items() if pairs}
         if MASKS not in self.named and folder.role == IMAGES and not texts:
-            found |= self._unnamed_partners(folder, images, found)
+            found |= self._unnamed_partners(folder, images)
         if len(found) > 1:
             first, second, *_ = (str(x.path) for x in found)
             raise DataError(
@@ -99,6 +102,8 @@ class Pairing:
         elif folder.role is None and any(x.role == IMAGES for x in self._by_key[folder.key]):
             return []
         found = [x for key in keys for x in self._by_key.get(key, ()) if x.role == MASKS]
+        if alike := [x for x in found if _own_words(x) == _own_words(folder) != set()]:
+            return alike
         if not found and folder.role == IMAGES and folder.split:
             # One folder of labels may serve every split.
             found = [x for x in self._by_key.get((None, *folder.key[1:]), ()) if x.role == MASKS]
@@ -114,11 +119,18 @@ class Pairing:
         for other in self._below.get(folder.key, ()) if folder.role == IMAGES else ():
             if other.role == MASKS and all(x.role != IMAGES for x in self._by_key[other.key]):
                 owner = stems.get(words(other.path.name))
-                found += [
-                    (f"{owner} {index}" if owner else f"{name} {other.place[-1]}", path)
-                    for index, (name, path) in enumerate(self._labels(other, texts))
-                ]
+                own, kind = self._labels(other, texts), other.place[-1]
+                found += (
+                    self._as_parts(owner, own) if owner else [(f"{x} /{kind}", y) for x, y in own]
+                )
         return found
+
+    def _as_parts(self, owner: str, labels: Labels) -> Labels:
+        """A name that other images' labels have too, such as `liver`, says what the file marks."""
+        return [
+            (f"{composed(owner)} {name if self._stems[path.stem] > 1 else ''} {index}", path)
+            for index, (name, path) in enumerate(labels)
+        ]
 
     def _own_labels(self, folder: Folder, images: list[Path], texts: bool) -> Labels:
         """Find the labels that lie among the images."""
@@ -140,18 +152,31 @@ class Pairing:
             return []
         return [(name, path) for name, path in suspects if _looks_like_mask(path)]
 
-    def _unnamed_partners(
-        self, folder: Folder, images: list[Path], found: dict[Folder, list[Pair]]
-    ) -> dict[Folder, list[Pair]]:
+    def _unnamed_partners(self, folder: Folder, images: list[Path]) -> dict[Folder, list[Pair]]:
         """Look beside the images: a folder called `mask` may hold only their fields of view."""
-        least = max([len(images) / 2, *map(len, found.values())])
         others = {
             x: _match(folder, images, self._labels(x, False))
             for x in self._below.get(folder.key, ())
             if x.role is None and not any(map(_OUTPUTS.fullmatch, words(" ".join(x.place))))
         }
-        full = {x: pairs for x, pairs in others.items() if len(pairs) >= least}
+        full = {x: pairs for x, pairs in others.items() if len(pairs) >= len(images) / 2}
         return {x: pairs for x, pairs in full.items() if _looks_like_mask(pairs[0].files[0])}
+
+
+def _own_words(folder: Folder) -> set[str]:
+    return {word for word in words(folder.path.name) if not role_of(word)}
+
+
+def _kind(name: str, image: str) -> str:
+    """Give a label's own words. A number counts parts, unless it names a class or a rater."""
+    own, _, folder = name.partition(" /")
+    known, found = set(words(image)), ("", *words(own), "")
+    kept = [
+        word
+        for before, word, after in zip(found, found[1:], found[2:], strict=False)
+        if (before in _NUMBERED or after in _ORDINALS if word.isdecimal() else word not in known)
+    ]
+    return " ".join([*kept, *words(folder)])
 
 
 def _match(folder: Folder, images: list[Path], labels: Labels) -> list[Pair]:
@@ -165,19 +190,14 @@ def _match(folder: Folder, images: list[Path], labels: Labels) -> list[Pair]:
                     f"pattern such as --{MASKS if named is labels else IMAGES} '*{path.suffix}'."
                 )
     owners = match_names(stems, [name for name, _ in labels])
-    is_alone = len(images) == 1 and IMAGES in (folder.role, role_of(stems[0]))
-    if is_alone and folder.place and not owners:
-        # A case has a folder of its own, in which every mask is one of its objects.
-        return [Pair(images[0], folder, folder.split, tuple(path for _, path in labels))]
     owned: dict[int, Labels] = {}
     for label, image in owners.items():
         owned.setdefault(image, []).append(labels[label])
     pairs = []
     for image, own in sorted(owned.items()):
         names, files = zip(*own, strict=True)
-        known = set(words(stems[image]))
-        kinds = [[x for x in words(name) if not x.isdecimal() and x not in known] for name in names]
-        pairs.append(Pair(images[image], folder, folder.split, files, tuple(map(" ".join, kinds))))
+        kinds = tuple(_kind(name, stems[image]) for name in names)
+        pairs.append(Pair(images[image], folder, folder.split, files, kinds))
     return pairs
 
 

@@ -19,12 +19,14 @@ class MaskSurvey:
     """`solid` counts, for each value that has any, its pixels in the middle of a 3x3 patch of it.
 
     `tips` counts the places where a region begins, read from the top. A blob has one or two.
+    `border` counts the values around the edge.
     """
 
     path: Path
     values: frozenset[int]
     solid: dict[int, int]
     tips: int
+    border: dict[int, int]
     lossy: bool
     palette: dict[int, tuple[int, ...]]
 
@@ -33,13 +35,20 @@ def survey_mask(path: Path, stored: StoredMask) -> MaskSurvey:
     pixels = stored.values
     values = _counts(pixels)
     flat = _nearly_flat(pixels) if stored.lossy else _flat(pixels)
+    edge = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
     tips = 0
     if len(values) > 2 and not stored.lossy:
         wide = np.pad(pixels, 1)
         before = wide[1:-1, :-2], wide[:-2, :-2], wide[:-2, 1:-1], wide[:-2, 2:]
         tips = int(np.count_nonzero(np.all([pixels != x for x in (0, *before)], axis=0)))
     return MaskSurvey(
-        path, frozenset(values), _counts(pixels, flat), tips, stored.lossy, stored.palette
+        path,
+        frozenset(values),
+        _counts(pixels, flat),
+        tips,
+        _counts(edge),
+        stored.lossy,
+        stored.palette,
     )
 
 

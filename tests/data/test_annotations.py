@@ -121,6 +121,19 @@ def test_each_split_has_its_own_coco_file(tmp_path):
         ("train", "train2017", True),
         ("val", "val2017", False),
     ]
+    (tmp_path / "train2017/a.png").rename(tmp_path / "train2017/b.png")
+    data = load_dataset(tmp_path, classes=data.classes)
+    assert [(x.split, x.mask.any()) for x in data] == [("val", False)]
+
+
+def test_named_classes_are_yolos_numbers_and_a_stray_mask_hides_nothing(tmp_path):
+    files = {
+        f"{name}{suffix}": text
+        for name in "abcde"
+        for suffix, text in ((".png", None), (".txt", yolo(1, "tool")))
+    }
+    data = load_dataset(put(tmp_path, {**files, "a_mask.png": None}), classes=["bg", "x", "y"])
+    np.testing.assert_array_equal([x.mask for x in data], [EXPECTED * (EXPECTED == 2)] * 5)
 
 
 @given(st.integers(0, 999))

@@ -110,6 +110,9 @@ def test_a_field_of_view_is_not_taken_for_the_labels(tmp_path):
         ("images/{split}/{n}.png", "masks/{split}/{n}.png", ["a", "b"]),
         ("{split}/images/{split}{n}.png", "masks/{split}{n}.png", ["train", "test"]),
         ("case{n}/images/x.png", "case{n}/masks/0a1b.png", [""]),
+        ("brain-segmentation/p{n}/x.tif", "brain-segmentation/p{n}/x_mask.tif", [""]),
+        ("{split}/{n}.png", "{split}annot/{n}.png", ["train", "test"]),
+        ("{split}_images/{n}.png", "{split}_masks/{n}.png", ["north", "south"]),
         ("case{n}/image.png", "case{n}/mask.png", [""]),
         ("images/{n}.png", "masks/{n}/object.png", [""]),
     ],
@@ -124,6 +127,11 @@ def test_a_mask_may_differ_from_its_image_in_type_alone(lesions, tmp_path):
     for path in lesions.glob("*/*00?.*"):
         shutil.copy(path, tmp_path)
     assert [x.image_path.suffix for x in load_dataset(tmp_path)] == [".jpg"] * 10
+
+
+def test_another_patients_masks_are_not_taken(tmp_path):
+    with pytest.raises(DataError, match="No pairs"):
+        load_dataset(write(tmp_path, "images/p01_slice{n}.png", "masks/p02_slice{n}.png"))
 
 
 def test_a_missing_partner_never_borrows_its_neighbours(tmp_path):
@@ -146,16 +154,18 @@ def test_several_files_to_an_image_are_parts_classes_or_annotators(tmp_path):
 
     data = load_dataset(folder("parts", "masks/{n}_mask.png", "masks/{n}_mask_1.png"))
     assert [sample.mask.sum() for sample in data] == [2, 20, 4]
-    for index, pattern in enumerate(("masks/{{n}}_{}.png", "masks/{}/{{n}}.png")):
+    for index, pattern in enumerate(
+        ("masks/{{n}}_{}.png", "masks/{}/{{n}}.png", "masks/{{n}}/{}.png")
+    ):
         root = folder(str(index), pattern.format("liver"), pattern.format("tumour"))
         with pytest.raises(DataError, match="--classes background,liver,tumour"):
             load_dataset(root)
         mask = load_dataset(root, classes=["background", "Tumour", "Liver"])[0].mask
         assert (mask[0, 0], mask[-1, -1], mask.sum()) == (2, 1, 3)
-    root = folder("annotators", "masks/{n}_rater1.png", "masks/{n}_rater2.png", turned=False)
+    root = folder("annotators", "masks/{n}_manual1.png", "masks/{n}_manual2.png", turned=False)
     with pytest.raises(DataError, match="two annotators"):
         load_dataset(root)
-    assert is_rightly_paired(load_dataset(root, masks="*rater2.png"))
+    assert is_rightly_paired(load_dataset(root, masks="*manual2.png"))
 
 
 def test_drive_needs_its_labels_named(real_data):

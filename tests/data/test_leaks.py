@@ -69,6 +69,26 @@ def test_a_table_as_people_save_it(root, start, row):
     assert [(x.name[2], x.patient, x.split) for x in data] == ROWS
 
 
+def test_row_numbers_are_not_taken_for_images(root):
+    rows = (f"{row},{5 - row},{split}" for row, (_, _, split) in enumerate(ROWS))
+    (root / "table.csv").write_text("\n".join([",id,split", *rows]))
+    assert [x.split for x in load_dataset(root, splits="table.csv")] == [x[2] for x in ROWS[::-1]]
+
+
+def test_flipped_and_augmented_copies_are_copies_and_blank_images_are_not(root):
+    Image.open(root / "images/000.png").transpose(Image.Transpose.FLIP_LEFT_RIGHT).save(
+        root / "images/001.png"
+    )
+    for folder in ("images", "masks"):
+        for old, new in (("002", "z_jpg.rf.a1"), ("003", "z_jpg.rf.b2")):
+            (root / folder / f"{old}.png").rename(root / folder / f"{new}.png")
+    for name in ("004", "005"):
+        Image.new("RGB", (20, 16)).save(root / f"images/{name}.png")
+    assert [x.original for x in load_dataset(root)] == ["000"] * 2 + [None] * 2 + [
+        "z_jpg.rf.a1"
+    ] * 2
+
+
 def test_lists_in_the_folder_are_its_splits(root):
     lists = {
         "train.txt": "000\n001\n",
@@ -89,6 +109,8 @@ def test_lists_in_the_folder_are_its_splits(root):
     [
         ("patients", "image,patient\n000,A", r"no patient for 5 images \(001"),
         ("patients", "image,a,b\n000,A,x", "Head it `patient`"),
+        ("patients", "image,diagnosis\n000,A", "Head it `patient`"),
+        ("splits", "patient,split\n1,train\n2,test", "no column that names the images"),
         ("splits", "000,train\n000,test", "both train and test"),
         ("splits", "000,train\n001,later", "'later', which is not"),
         ("splits", "000,train\n009,test", "'009', which the data lacks"),

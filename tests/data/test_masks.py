@@ -61,7 +61,7 @@ def test_jpeg_noise_saved_again_as_png_is_not_a_set_of_classes(tmp_path):
     np.testing.assert_array_equal(read(tmp_path, [noisy])[0], DISC)
 
 
-@given(st.lists(st.integers(1, 220), min_size=2, max_size=6, unique=True))
+@given(st.lists(st.integers(9, 220), min_size=2, max_size=6, unique=True))
 def test_one_encoding_serves_files_that_lack_a_class(tmp_path_factory, levels):
     masks = read(tmp_path_factory.mktemp("levels"), [DISC * np.uint8(level) for level in levels])
     for level, mask in zip(levels, masks, strict=True):
@@ -88,6 +88,15 @@ def test_named_classes_keep_their_ids_when_one_never_appears(tmp_path):
     [
         ([DISC, DISC * 255], ".png", r"0\.png marks objects with 1 but .*1\.png with 255"),
         ([DISC * 255 + np.eye(40, 48, 47, np.uint8)], ".png", r"0\.png has specks of the value 1"),
+        ([THREE, THREE * 120], ".png", r"0\.png holds class ids but"),
+        (
+            [
+                np.kron(np.arange(n + 1, dtype=np.uint8), np.ones((4, 4), np.uint8))
+                for n in (2, 3, 6)
+            ],
+            ".png",
+            "may number objects",
+        ),
         ([DISC * 0], ".png", "no object is marked"),
         ([THREE], ".jpg", "Save the masks as PNG"),
         ([DISC.astype(np.float32) / 2], ".tif", "fractions"),
@@ -154,7 +163,7 @@ def numbered(count, first=1):
     [
         [numbered(300)],
         [numbered(count).astype(np.uint8) for count in (255, 9)],
-        [numbered(count).astype(np.uint8) for count in (3, 7, 4, 0)],
+        [numbered(count).astype(np.uint8) for count in (3, 12, 4, 0)],
         [numbered(9, first) for first in range(1, 50, 9)],
         [np.dstack([numbered(90) * k % 256 for k in (7, 31, 101)]).astype(np.uint8)],
     ],
@@ -180,6 +189,33 @@ def test_blended_greys_and_colours_take_the_nearest_class(tmp_path, levels, suff
     (mask,) = read(tmp_path, [cv2.GaussianBlur(np.uint8(levels)[ids], (5, 5), 0)], suffix)
     assert mask.max() == ids.max()
     assert np.mean(mask == ids) > 0.99
+
+
+@pytest.mark.parametrize(
+    ("stored", "suffix", "ids"),
+    [
+        (np.uint8([255, 128, 0])[THREE], ".png", THREE),
+        (255 - DISC * 255, ".jpg", DISC),
+        (np.uint8([[68, 1, 84], [33, 145, 140], [253, 231, 37]])[THREE], ".png", THREE),
+        (palette_image(1 - DISC, [255, 0, 0, 0, 0, 0]), ".png", DISC),
+        (np.uint8([[0, 0, 0, 0], [0, 0, 0, 255], [255, 0, 0, 200]])[THREE], ".png", THREE),
+    ],
+    ids=["white ground", "white JPEG", "viridis", "black last", "black paint"],
+)
+def test_the_background_is_what_surrounds_the_objects(tmp_path, stored, suffix, ids):
+    np.testing.assert_array_equal(read(tmp_path, [stored], suffix)[0], ids)
+
+
+def test_classes_may_state_their_values(tmp_path):
+    stored = np.uint8([[0, 0, 0], [0, 0, 255], [255, 255, 255]])[THREE]
+    (mask,) = read(tmp_path, [stored], classes=["a=#0000ff", "b = 255", "c=0"])
+    np.testing.assert_array_equal(mask, np.uint8([2, 0, 1])[THREE])
+    with pytest.raises(DataError, match="holds the value 255, which neither"):
+        read(tmp_path, [stored], classes=["a=0", "b=#0000ff"])
+
+
+def test_nearly_equal_whites_are_one_class(tmp_path):
+    np.testing.assert_array_equal(read(tmp_path, [DISC * 255, DISC * 254]), [DISC, DISC])
 
 
 def test_8_and_16_bit_white_are_the_same(tmp_path):

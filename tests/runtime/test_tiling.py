@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kerasseg import Segmenter, SettingError
-from kerasseg.runtime.tiling import count_tiles
 
 
 def noise(height, width):
@@ -23,7 +22,8 @@ def test_a_network_without_context_gives_the_same_in_tiles(height, width, overla
 
     segmenter = Segmenter(network, size=(12, 20), tile_overlap=overlap)
     np.testing.assert_array_equal(segmenter(image), image.argmax(-1))
-    assert seen == [(1, 12, 20, 3)] * count_tiles((height, width), (12, 20), overlap)
+    steps = np.ceil((np.array([height, width]) - overlap) / (np.array([12, 20]) - overlap))
+    assert seen == [(1, 12, 20, 3)] * int(steps.clip(1).prod())
     np.testing.assert_array_equal(segmenter.logits(image), image)
 
 

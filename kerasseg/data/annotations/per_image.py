@@ -64,8 +64,12 @@ def _aperio(path: Path, root: ElementTree.Element) -> list[Shape | None]:
     if root.tag != "Annotations":
         raise DataError(f"{path} is not Aperio XML. Name the folder of labels with --masks.")
     shapes: list[Shape | None] = []
-    for layer in root.iter("Annotation"):
-        names = [x.get("Name", "") for x in (layer, *layer.findall("Attributes/Attribute"))]
+    # Layers with holes go first, so that another may fill a hole.
+    layers = sorted(root.iter("Annotation"), key=lambda x: x.find(".//*[@NegativeROA='1']") is None)
+    for layer in layers:
+        attributes = layer.findall("Attributes/Attribute")
+        names = [x.get("Name", "") for x in (layer, *attributes)]
+        names += [x.get("Value", "") for x in attributes]
         label = next((x for x in names if x.strip() and x != "Description"), "foreground")
         # Holes go last, to be cut out of the layer's other regions.
         for region in sorted(layer.iter("Region"), key=lambda x: x.get("NegativeROA") == "1"):

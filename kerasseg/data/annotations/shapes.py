@@ -13,7 +13,7 @@ from kerasseg.resizing import Size
 
 BACKGROUND, IGNORED = "background", "__ignore__"
 _EDGES_AT_ONCE = 256
-_FARTHEST = 1e9
+_FARTHEST, _LEAST_SHOWING = 1e9, 0.15
 
 Patch = tuple[tuple[slice, slice], np.ndarray]
 
@@ -104,7 +104,7 @@ class Drawing:
     skipped: int = 0
 
     def read(self, encoding: MaskEncoding, size: Size) -> np.ndarray:
-        """Paint the shapes in order. One that another class has wholly hidden comes to the top."""
+        """Paint the shapes in order. One that other classes have nearly hidden comes to the top."""
         ids = {label_key(label): index for index, label in enumerate(encoding.labels)}
         ids |= {BACKGROUND: 0, IGNORED: IGNORE}
         mask = np.zeros(size, np.uint8)
@@ -115,6 +115,7 @@ class Drawing:
         if len(set(owners) - {0, IGNORE}) > 1:
             for class_id, shape in zip(owners, self.shapes, strict=True):
                 region, inside = shape.patch(size)
-                if class_id and not np.isin(mask[region][inside], (0, class_id, IGNORE)).any():
+                showing = np.isin(mask[region][inside], (0, class_id, IGNORE))
+                if class_id and showing.sum() < _LEAST_SHOWING * len(showing):
                     mask[region][inside] = class_id
         return mask
