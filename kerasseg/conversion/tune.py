@@ -64,8 +64,10 @@ def _fit(twin: Twin, batches: Batches, steps: int, rate: float, callbacks: list[
     optimizer = tf_keras.optimizers.Adam(tf_keras.optimizers.schedules.CosineDecay(rate, steps))
     twin.model.compile(optimizer, at_mask_size)
     shape = twin.model.input_shape
-    specs = tf.TensorSpec(shape, tf.float32), tf.TensorSpec(shape[:3], tf.uint8)
-    data = tf.data.Dataset.from_generator(lambda: batches, output_signature=specs)
+    specs = tf.TensorSpec(shape, tf.float32), tf.TensorSpec((*shape[:3], 1), tf.uint8)
+    # Beside masks with no channel axis, tf_keras would squeeze that of a single logit away.
+    pairs = ((images, masks[..., np.newaxis]) for images, masks in batches)
+    data = tf.data.Dataset.from_generator(lambda: pairs, output_signature=specs)
     history = twin.model.fit(data, steps_per_epoch=steps, callbacks=callbacks, verbose=0)
     if not np.isfinite(history.history["loss"]).all():
         raise ModelError("The loss became NaN in fine-tuning. Export without --qat and --prune.")

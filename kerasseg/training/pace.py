@@ -14,7 +14,7 @@ from kerasseg.training.recipe import Recipe, epochs_of
 
 _IMAGES, _STEPS = 32, 12
 # Saving, and a machine that does not keep its pace.
-_SAVING_SECONDS, _MARGIN = 1.0, 1.03
+_SAVING_SECONDS, _MARGIN = 1.0, 1.05
 
 
 @dataclass(frozen=True)

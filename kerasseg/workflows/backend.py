@@ -37,7 +37,7 @@ def start_keras(backend: str | None = None, prepare: Callable[[str], None] | Non
         import keras
 
         # On every backend Keras imports TensorFlow sooner or later, and here it does so unheard.
-        import_module("tensorflow")
+        import_module("tensorflow").get_logger().setLevel("ERROR")
         if prepare:
             prepare(keras.backend.backend())
         keras.ops.zeros(1)

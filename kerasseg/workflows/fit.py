@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from kerasseg.data.dataset import Dataset
-from kerasseg.data.splits import mark_fold
+from kerasseg.data.splits import mark_fold, random_split
 from kerasseg.datasets import BySignUp, Download
 from kerasseg.errors import ModelError, SettingError
 from kerasseg.extras import require
@@ -129,7 +129,9 @@ def _cross_validate(
     resume: bool,
     stop_after: str,
 ) -> None:
-    mark_fold(data, 1, len(runs))
+    for index in range(len(runs)):
+        # A fold that cannot be split must fail now, not after the others have trained.
+        random_split(mark_fold(data, index + 1, len(runs)))
     request = replace(request, replaces=(whole, *whole.folds()))
     for index, run in enumerate(runs, start=1):
         say(f"Fold {index} of {len(runs)}.")

@@ -1,6 +1,5 @@
 """The folder that holds one run: its settings, models and results."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
@@ -117,16 +116,9 @@ class RunFolder(Results):
         self, source: str, settings: RunSettings, recipe: "Recipe", others: Sequence["RunFolder"]
     ) -> None:
         """Record a new run, in place of any that is here or in `others`."""
-        earlier = dict.fromkeys(path for run in (self, *others) for path in run.files())
-        read = [text for text in settings.arguments.values() if os.path.exists(text)]
-        for path in earlier:
-            if any(map(path.samefile, read)):
-                raise SettingError(
-                    f"This run reads {path} and would replace it. Use another --out."
-                )
         # The split goes first and comes last, because it says that the rest is whole.
         self.remove("split")
-        for path in earlier:
+        for path in [path for run in (self, *others) for path in run.files()]:
             path.unlink(missing_ok=True)
         self.write("run", asdict(replace(settings, protocol=recipe.protocol)))
         write_text(self.recipe, source)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -63,7 +64,9 @@ def train_run(run: RunFolder, request: TrainingRequest, data: Dataset, resume: b
             _check_unchanged(run, earlier, settings)
             moved = replace(earlier, data=request.data, max_dice_drop=request.max_dice_drop)
             run.write("run", asdict(moved))
-        elif request.minutes:
+        else:
+            _check_not_read(settings, [run, *request.replaces])
+        if earlier is None and request.minutes:
             file, settings = _within_minutes(request, file, settings, data, devices)
     recipe, is_done = None, earlier is not None and run.has("history")
     order = {"settings": asdict(settings), "source": file.source}
@@ -219,6 +222,13 @@ def _announce(recipe: "Recipe", settings: RunSettings, devices: "OneDevice") -> 
         f"Training {recipe.model.name} ({cost.parameters:,} parameters, {cost.macs / 1e9:.3g} "
         f"GMAC) on {settings.backend} in {settings.precision}{spread}, split {counts}."
     )
+
+
+def _check_not_read(settings: RunSettings, replaced: list[RunFolder]) -> None:
+    read = [text for text in settings.arguments.values() if os.path.exists(text)]
+    for path in (path for run in replaced for path in run.files()):
+        if any(map(path.samefile, read)):
+            raise SettingError(f"This run reads {path} and would replace it. Pass another --out.")
 
 
 def _check_unchanged(run: RunFolder, earlier: RunSettings, now: RunSettings) -> None:

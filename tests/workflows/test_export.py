@@ -152,18 +152,22 @@ def test_a_lambda_layer_needs_trust_and_marked_training_images_are_not_scored(le
 @pytest.mark.full
 def test_qat_and_pruning_add_rows_and_pruning_shrinks_only_the_download(lesions, tmp_path):
     model = keras.models.load_model(colour_detector(tmp_path / "m.keras"))
+    keras.utils.set_random_seed(0)
     idle = keras.layers.Conv2D(96, 3, padding="same", activation="relu")(model.outputs[0])
     idle = keras.layers.Conv2D(96, 1, activation="relu")(idle)
-    idle = keras.layers.Conv2D(1, 1, kernel_initializer="zeros")(idle)
+    idle = keras.layers.Conv2D(
+        1, 1, kernel_initializer=keras.initializers.RandomNormal(0, 0.002, seed=0)
+    )(idle)
     keras.Model(model.inputs, model.outputs[0] + idle).save(tmp_path / "m.keras")
-    options = {"qat": True, "prune": 0.8, "tuning_steps": 20, "max_dice_drop": 1}
+    options = {"qat": True, "prune": 0.8, "tuning_steps": 60, "max_dice_drop": 1}
     kerasseg.export(tmp_path / "m.keras", lesions, input_range="0..255", **options)
     scores = json.loads((tmp_path / "m_report/scores.json").read_text())
     plain, pruned = scores["files"]["int8"], scores["files"]["int8_pruned"]
     assert pruned["gzip_bytes"] < 0.8 * plain["gzip_bytes"]
     assert pruned["bytes"] == pytest.approx(plain["bytes"], rel=0.03)
     assert scores["sha256"]["int8_qat"] != scores["sha256"]["int8"]
-    assert scores["models"]["int8_qat"]["dice"] > 0.8
+    dices = {name: model["dice"] for name, model in scores["models"].items()}
+    assert min(dices["int8_qat"], dices["int8_pruned"]) > dices["int8"] - 0.02 > 0.8
     assert "int8, pruned 80%" in (tmp_path / "m_report/report.md").read_text()
 
 
