@@ -25,7 +25,7 @@ from kerasseg.workflows import backend as backends
 
 ROOT = Path(__file__).parents[1]
 KERAS, INT8 = (ROOT / f"tflite/edge_unet_small_kvasir{x}" for x in (".keras", "_int8.tflite"))
-COUNTS, STEP_SIDE, STEP_BATCH = (20, 2000), 128, 4
+COUNTS, STEP_SIDE, STEP_BATCH = (20, 1000), 128, 4
 
 
 def seconds(call: Callable[[], object]) -> float:

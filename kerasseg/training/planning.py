@@ -47,7 +47,8 @@ def plan(train: Dataset) -> Plan:
         fine = zip(_TILE_STRIDES, kept[len(wholes) :], strict=True)
         stride = next((stride for stride, dice in fine if dice >= _LEAST_TILE_DICE), 1)
         pieces = sides.prod() / math.prod(size)
-        reason = f"Shrunk whole, the masks keep only Dice {kept[len(wholes) - 1]:.2f}, so it works in tiles."
+        best = kept[len(wholes) - 1]
+        reason = f"Shrunk whole, the masks keep only Dice {best:.2f}, so it works in tiles."
     else:
         chosen = chosen if chosen is not None else len(wholes) - 1 if kept else 0
         (size, stride), pieces = wholes[chosen], 1

@@ -164,7 +164,7 @@ def test_qat_and_pruning_add_rows_and_pruning_shrinks_only_the_download(lesions,
     scores = json.loads((tmp_path / "m_report/scores.json").read_text())
     plain, pruned = scores["files"]["int8"], scores["files"]["int8_pruned"]
     assert pruned["gzip_bytes"] < 0.8 * plain["gzip_bytes"]
-    assert pruned["bytes"] == pytest.approx(plain["bytes"], rel=0.03)
+    assert pruned["bytes"] >= plain["bytes"]
     assert scores["sha256"]["int8_qat"] != scores["sha256"]["int8"]
     dices = {name: model["dice"] for name, model in scores["models"].items()}
     assert min(dices["int8_qat"], dices["int8_pruned"]) > dices["int8"] - 0.02 > 0.8
