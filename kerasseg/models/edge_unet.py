@@ -4,7 +4,7 @@ import keras
 
 from kerasseg.errors import SettingError
 from kerasseg.files import PathLike
-from kerasseg.layers import DSConv, stock
+from kerasseg.layers import DSConv
 from kerasseg.models.blocks import (
     Shape,
     Tensor,
@@ -52,8 +52,7 @@ def EdgeUNet(
         num_classes: Counts the background. Two classes give one logit.
         size: small or large.
         output_stride: The decoder stops at 1/8, 1/4 or 1/2, and the logits are enlarged from
-            there. 8 suits lesions and organs, and 2 suits nuclei. With 1, for vessels, each
-            position at 1/2 also corrects the logits of its own four pixels.
+            there. 8 suits lesions and organs, and 2 suits nuclei and vessels.
         encoder: mobilenetv2 (small's), efficientnet_lite0 (large's) or mobilenetv4.
         encoder_weights: "imagenet" to download them, a timm safetensors file, or None.
 
@@ -62,8 +61,8 @@ def EdgeUNet(
     """
     if size not in SIZES:
         raise SettingError(f"size must be {' or '.join(SIZES)}. Received: {size!r}")
-    if output_stride not in (1, 2, 4, 8):
-        raise SettingError(f"output_stride must be 1, 2, 4 or 8. Received: {output_stride!r}")
+    if output_stride not in (2, 4, 8):
+        raise SettingError(f"output_stride must be 2, 4 or 8. Received: {output_stride!r}")
     preset = SIZES[size]
     encoder = encoder or preset.encoder
     images = image_input(input_shape or preset.input_shape, multiple=16)
@@ -72,16 +71,13 @@ def EdgeUNet(
     for stride, width in preset.widths.items():
         if stride >= output_stride:
             x = _decode(x, features[stride], width, f"decoder{stride}")
-    decoded, x = x, classify(x, num_classes)
+    x = classify(x, num_classes)
     if output_stride == 8:
         # Export cuts only the last resize. MediaPipe enlarges probabilities, not logits, and from
         # 1/8 that would move the outlines.
         x = upsample(x, "logits4", dtype="float32")
-    x = upsample(x, "logits", min(max(2, output_stride), 4), dtype="float32")
-    if output_stride == 1:
-        detail = stock.transposed(x.shape[-1], "classify_detail", dtype="float32")(decoded)
-        x = keras.layers.Add(name="logits1", dtype="float32")([x, detail])
-    model = keras.Model(images, x, name=f"edge_unet_{size}")
+    logits = upsample(x, "logits", min(output_stride, 4), dtype="float32")
+    model = keras.Model(images, logits, name=f"edge_unet_{size}")
     if encoder_weights is not None:
         load_encoder_weights(model, encoder, encoder_weights)
     return model

@@ -14,7 +14,7 @@ from kerasseg.resizing import Size, resize_image
 
 # The side of a square of the input's area, and the logits' stride, from the cheapest up.
 _WHOLE = ((184, 8), (184, 4), (288, 4), (288, 2))
-_TILE, _TILE_STRIDES, _SIDE_STEP = 192, (4, 2), 16
+_TILE, _SIDE_STEP = 192, 16
 # A grid of logits is fine enough if the masks themselves come through it with this Dice.
 _LEAST_DICE, _LEAST_TILE_DICE = 0.95, 0.98
 _IMAGES_STUDIED, _MAP = 48, (32, 32)
@@ -39,20 +39,17 @@ def plan(train: Dataset) -> Plan:
     grids = [(size[0] // stride, size[1] // stride) for size, stride in wholes]
     facts = in_parallel(lambda sample: _study(sample.mask, grids), studied)
     kept = [fmean(x) for x in zip(*(d for dices, _ in facts for d in dices), strict=True)]
-    chosen = next((i for i, dice in enumerate(kept[: len(wholes)]) if dice >= _LEAST_DICE), None)
+    chosen = next((i for i, dice in enumerate(kept[:-1]) if dice >= _LEAST_DICE), None)
     # Tiles gain nothing where the largest input already holds the whole image.
     tiles = bool(kept) and chosen is None and sides.prod() > 1.3 * math.prod(wholes[-1][0])
     if tiles:
         size = _input_size(np.minimum(sides, _TILE), _TILE)
-        fine = zip(_TILE_STRIDES, kept[len(wholes) :], strict=True)
-        stride = next((stride for stride, dice in fine if dice >= _LEAST_TILE_DICE), 1)
+        stride = 4 if kept[-1] >= _LEAST_TILE_DICE else 2
         pieces = sides.prod() / math.prod(size)
-        best = kept[len(wholes) - 1]
-        reason = f"Shrunk whole, the masks keep only Dice {best:.2f}, so it works in tiles."
+        reason = f"Shrunk whole, the masks keep only Dice {kept[-2]:.2f}, so it works in tiles."
     else:
         chosen = chosen if chosen is not None else len(wholes) - 1 if kept else 0
         (size, stride), pieces = wholes[chosen], 1
-        stride = 1 if kept and kept[chosen] < _LEAST_DICE else stride
         reason = f"Shrunk whole to {size[1]}x{size[0]}, the masks keep Dice " + (
             f"{kept[chosen]:.2f}." if kept else "1."
         )
@@ -77,8 +74,8 @@ def _input_size(sides: np.ndarray, side: int) -> Size:
 
 
 def _study(mask: np.ndarray, grids: list[Size]) -> tuple[list[list[float]], dict[int, np.ndarray]]:
-    """Give each class's Dice through each grid, and each tile stride's; and where it lies."""
-    grids = grids + [(-(-mask.shape[0] // x), -(-mask.shape[1] // x)) for x in _TILE_STRIDES]
+    """Give each class's Dice through each grid, and last through 1/4 size; and where it lies."""
+    grids = [*grids, (max(1, mask.shape[0] // 4), max(1, mask.shape[1] // 4))]
     dices, maps = [], {}
     for class_id, true, _ in present_classes(mask, mask):
         levels = true.view(np.uint8) * np.uint8(255)

@@ -26,7 +26,7 @@ def transfer_weights(source: PathLike, model: keras.Model) -> None:
     for layer, trained in zip(ours, theirs, strict=True):
         if [w.shape for w in layer.weights] == [w.shape for w in trained.weights]:
             layer.set_weights(trained.get_weights())
-        elif layer is not ours[-1] and not layer.name.startswith("classify"):
+        elif layer is not ours[-1]:
             raise ModelError(f"{trained.name} in {source} does not fit {layer.name}.")
     vars(model)["kerasseg_ancestor"] = trained_model.kerasseg_metadata
 

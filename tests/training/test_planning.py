@@ -32,8 +32,8 @@ def test_thin_objects_are_seen_in_tiles_unless_the_images_are_small(tmp_path):
         cv2.polylines(mask, [rng.integers(0, len(mask), (9, 2))], False, (1,), 1)
 
     large, small = (planned(tmp_path / str(x), (x, x), threads) for x in (600, 96))
-    assert (large["tiles"], large["height"], large["output_stride"]) == (True, 192, 1)
-    assert (small["tiles"], small["height"], small["output_stride"]) == (False, 96, 1)
+    assert (large["tiles"], large["height"], large["output_stride"]) == (True, 192, 2)
+    assert (small["tiles"], small["height"], small["output_stride"]) == (False, 96, 2)
 
 
 def test_left_and_right_organs_are_not_flipped(tmp_path):
