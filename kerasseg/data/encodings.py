@@ -20,7 +20,7 @@ _MOST_UNNAMED_CLASSES = 32
 _FEWEST_BLENDS = 8
 # A level with less than this share of the objects' solid area is an artefact of compression.
 _LEAST_SHARE = 0.002
-_MOST_TIPS_OF_AN_OBJECT = 6
+_MOST_TIPS_OF_AN_OBJECT, _MOSTLY = 6, 0.7
 _HALF, _DEEP_WHITE = 127, 65535
 
 
@@ -145,7 +145,7 @@ def _numbers_objects(surveys: Surveys, values: list[int], told: bool) -> bool:
     if sum(survey.tips for survey in surveys) > _MOST_TIPS_OF_AN_OBJECT * sum(counts):
         return False
     gapless = [max(s.values) == count for s, count in zip(surveys, counts, strict=True) if count]
-    counted = np.mean(gapless) >= 0.7
+    counted = sum(gapless) >= _MOSTLY * len(gapless)
     if told:
         return counted or len(values) > _FEWEST_BLENDS
     never_repeated = len(values) > max(_MOST_UNNAMED_CLASSES, sum(counts) / 1.5)
