@@ -23,4 +23,4 @@ def with_defaults(source: str, arguments: Mapping[str, Any]) -> str:
     def line(found: re.Match[str]) -> str:
         return f"{found[1]}{arguments[found[2]]!r}," if found[2] in arguments else found[0]
 
-    return re.sub(r"^(    (\w+): [^=]+ = ).*,$", line, source, flags=re.MULTILINE)
+    return re.sub(r"^(    (\w+): [^=\n]+ = ).*,$", line, source, flags=re.MULTILINE)

@@ -4,17 +4,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import write_pairs
 
-from kerasseg import load_dataset
+from kerasseg import load_dataset, random_split
 from kerasseg.training.pace import Pace
 from kerasseg.training.planning import plan
 from kerasseg.training.recipe import epochs_of
+from kerasseg.workflows.auto_recipe import auto_recipe
+from kerasseg.workflows.recipe_file import RecipeFile
 
 
 def planned(root, size, draw):
-    masks = np.zeros((10, *size), np.uint8)
+    masks = np.zeros((14, *size), np.uint8)
     for seed, mask in enumerate(masks):
         draw(mask, np.random.default_rng(seed))
-    return plan(load_dataset(write_pairs(root, masks))).arguments
+    data = load_dataset(write_pairs(root, masks))
+    written = RecipeFile.load(root / "recipe.py", source=auto_recipe(data)).arguments({})
+    assert plan(random_split(data).train).arguments.items() <= written.items()
+    return written
 
 
 def test_large_objects_are_seen_whole_in_the_images_aspect(tmp_path):

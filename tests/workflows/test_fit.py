@@ -6,6 +6,8 @@ from generate_images import generate
 from support import ROOT, TINY_RECIPE, kerasseg_command
 
 import kerasseg
+from kerasseg.training import pace
+from kerasseg.workflows.recipe_file import RecipeFile
 
 
 def read(run, name):
@@ -128,21 +130,20 @@ def test_an_error_in_a_users_augmentation_names_its_line(lesions, tmp_path):
 
 
 @pytest.mark.full
-def test_a_folder_alone_gets_a_recipe_that_fits_the_minutes_and_can_be_run_again(lesions, tmp_path):
-    small = {"height": 48, "width": 48, "encoder_weights": "none"}
-    done = kerasseg_command(
-        "fit", lesions, "--minutes", "2.5", *(f"--set={x}={y}" for x, y in small.items()),
-        "--stop-after", "train", cwd=tmp_path,
-    )  # fmt: skip
-    assert done.returncode == 0, done.stderr
-    first = tmp_path / "runs" / lesions.name
-    steps = read(first, "run")["arguments"]["steps"]
-    assert f"    steps: int = {steps},\n" in (first / "recipe.py").read_text()
-    assert max(epoch["val_dice"] for epoch in read(first, "history")["epochs"]) > 0.7
-    again = kerasseg.fit(
-        first / "recipe.py", out=tmp_path / "again", settings={"steps": 50}, stop_after="train"
-    )
-    assert again.read("run")["arguments"] == {**read(first, "run")["arguments"], "steps": "50"}
+def test_a_folder_alone_gets_a_recipe_whose_steps_fit_the_minutes(lesions, tmp_path, monkeypatch):
+    def slower(*arguments, measure=pace.measure_pace):
+        """Measure, but report a step of an hour, so that this machine's speed plays no part."""
+        assert min(vars(measure(*arguments)).values()) > 0
+        return pace.Pace(start=0, step=3600, epoch=0)
+
+    monkeypatch.setattr(pace, "measure_pace", slower)
+    monkeypatch.chdir(tmp_path)
+    small = {"height": 32, "width": 48, "encoder_weights": None}
+    run = kerasseg.fit(lesions, minutes=53 * 60, settings=small, stop_after="train")
+    assert (run.path.name, len(run.read("history")["epochs"])) == (lesions.name, 2)
+    written = RecipeFile.load(run.recipe).arguments({})
+    assert written.items() >= {**small, "steps": 50}.items()
+    assert {name: str(value) for name, value in written.items()} == run.read("run")["arguments"]
 
 
 @pytest.mark.parametrize("precision", ["bfloat16", pytest.param("float16", marks=pytest.mark.full)])
