@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from itertools import islice
 from pathlib import Path
 
 import h5py
@@ -35,16 +36,16 @@ def main(out: Path, kills: int, arguments: list[str]) -> None:
     began = time.monotonic()
     subprocess.run([*command, out / "unbroken"], check=True, capture_output=True)
     seconds = [epoch["seconds"] for epoch in read_json(out / "unbroken/history.json")["epochs"]]
-    training, rng = sum(seconds[1:]), random.Random(0)
-    starting = time.monotonic() - began - training
+    starting, rng = time.monotonic() - began - sum(seconds), random.Random(0)
     for kill in range(kills):
         with subprocess.Popen([*command, out / "broken"], stderr=subprocess.PIPE, text=True) as run:
             # One kill in four falls in the start-up, and the rest among the steps and the saving.
             if kill % 4 == 0:
-                time.sleep(rng.uniform(0, 0.7 * starting))
+                time.sleep(rng.uniform(0, starting))
             else:
-                print(next(line for line in run.stderr if line.startswith("Epoch")), end="")
-                time.sleep(rng.uniform(0, 0.7 * training / kills))
+                ended = (line for line in run.stderr if line.startswith("Epoch"))
+                print(*islice(ended, rng.randint(1, max(1, len(seconds) // (3 * kills)))), end="")
+                time.sleep(rng.uniform(0, min(seconds)))
             if run.poll() is not None:
                 sys.exit(f"The run ended before kill {kill + 1}. Give it more epochs.")
             run.kill()

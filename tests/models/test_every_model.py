@@ -41,7 +41,7 @@ def test_it_learns_and_reloads_with_four_classes_and_unequal_sides(name, tmp_pat
 @pytest.mark.full
 def test_it_exports_to_fp32_and_int8(name, lesions, tmp_path):
     randomise(BUILDERS[name](input_shape=(32, 64, 3))).save(tmp_path / "model.keras")
-    files = kerasseg.export(tmp_path / "model.keras", lesions)
+    files = kerasseg.export(tmp_path / "model.keras", lesions, max_dice_drop=1, report=False)
     assert files.fp32.check.largest_error < 1e-3
     left_to_litert = {
         "AttentionUNet": {"TILE"},
@@ -49,7 +49,7 @@ def test_it_exports_to_fp32_and_int8(name, lesions, tmp_path):
     }.get(name, set())
     assert set(files.fp32.check.outside_xnnpack) == left_to_litert
     assert set(files.int8.check.outside_xnnpack) == {"QUANTIZE", *left_to_litert}
-    assert len(files.int8.check.in_float) == (11 if name == "BiUNet" else 0)
+    assert len(files.int8.in_float) == (11 if name == "BiUNet" else 0)
 
 
 @every_model
