@@ -67,7 +67,7 @@ def test_a_devices_benchmark_goes_into_the_report_and_stays(run, tmp_path):
     kerasseg.report(run, benchmark=tmp_path / "pi5.json")
     page = kerasseg.report(run).read_text()
     assert "On &lt;i&gt;board" in page
-    assert "<td>TFLite int8</td><td>2.25x</td><td>4.00 ms</td>" in page
+    assert "| int8 | 2.25 | 4.00 |" in (run / "report.md").read_text()
 
     for timing in result["timings"]:
         timing["sha256"] = "another model"

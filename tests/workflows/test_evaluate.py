@@ -48,7 +48,7 @@ def test_another_number_of_classes_is_refused(run, tmp_path):
         kerasseg.evaluate(run / "model_int8.tflite", data)
     keras.Sequential([keras.Input((8, 8, 3)), keras.layers.Conv2D(1, 1)]).save(tmp_path / "m.keras")
     with pytest.raises(kerasseg.ModelError, match="predicts 2 classes but the data has 3"):
-        kerasseg.evaluate(tmp_path / "m.keras", data)
+        kerasseg.evaluate(tmp_path / "m.keras", data, input_range="0..255")
 
 
 def test_the_report_measures_again_when_a_file_has_changed(run):
