@@ -90,6 +90,7 @@ def predict(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier outputs.")] = False,
     threads: Threads = None,
     runtime: Runtime = LITERT,
+    input_range: options.InputRange = None,
 ) -> None:
     """Segment images, a video or a camera."""
     result = kerasseg.predict(
@@ -106,6 +107,7 @@ def predict(
         overwrite=overwrite,
         threads=threads,
         runtime=runtime,
+        input_range=input_range,
     )
     for failure in result.failures:
         say(f"Error: {failure}")

@@ -116,7 +116,14 @@ def adopt_encoding(surveys: Surveys, encoding: MaskEncoding, ignore: int | None)
         marked_with_255 = encoding.ignore == IGNORE and values == {0, IGNORE} and ignore is None
         if stranger is None and not marked_with_255:
             return encoding
-        return infer_encoding(surveys, 2, ignore)
+        # Only a model that was trained on merged values may merge them here.
+        own = infer_encoding(surveys, 2 if encoding.threshold in (0, NOISE) else None, ignore)
+        if len(own.values) > 2:
+            raise DataError(
+                f"The masks in {surveys[0].path.parent} hold {_listed(own.values)}, but the model "
+                "has two classes. Pass --classes or --ignore."
+            )
+        return own
     if stranger is None:
         return encoding
     levels = _blended_levels(surveys, sorted(_all_values(surveys)), encoding.ignore)

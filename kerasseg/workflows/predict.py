@@ -8,7 +8,7 @@ from kerasseg.errors import SettingError
 from kerasseg.files import PathLike
 from kerasseg.runtime.interpreter import DEFAULT_RUNTIME
 from kerasseg.runtime.sources import Source, is_stream
-from kerasseg.workflows.model_files import open_segmenter
+from kerasseg.workflows.model_files import Foreign, open_segmenter
 from kerasseg.workflows.predict_images import predict_images
 from kerasseg.workflows.predict_outputs import Outputs, Predictions
 
@@ -28,6 +28,7 @@ def predict(
     overwrite: bool = False,
     threads: int | None = None,
     runtime: str = DEFAULT_RUNTIME,
+    input_range: str | None = None,
 ) -> Predictions:
     """Write a PNG of class ids for each image or frame, at its own size, or an overlay video.
 
@@ -45,6 +46,7 @@ def predict(
         frames: Stop a video or camera after this many.
         overwrite: Replace earlier outputs. Inputs are never replaced.
         threads, runtime: For a `.tflite` file. The defaults are all cores and ai-edge-litert.
+        input_range: For a model from elsewhere. See `adapt`.
     """
     if out is None and areas is None and not live:
         raise SettingError("Say where the results go, with --out, --areas or --live.")
@@ -52,7 +54,8 @@ def predict(
         raise SettingError(f"frames must be at least 1. Received: {frames}")
     places = [None if path is None else Path(path) for path in (out, areas)]
     outputs = Outputs(places[0], overlay, probabilities, places[1], overwrite)
-    load = partial(open_segmenter, Path(model), threads, runtime)
+    told = Foreign(input_range) if input_range else None
+    load = partial(open_segmenter, Path(model), threads, runtime, told)
     if isinstance(source, str | os.PathLike) and not is_stream(source):
         if live or frames:
             raise SettingError(f"--live and --frames need a video or a camera, not {source}.")

@@ -25,7 +25,8 @@ def test_it_learns_and_reloads_with_four_classes_and_unequal_sides(name, tmp_pat
     model = BUILDERS[name](input_shape=(32, 64, 3), num_classes=4)
     images, masks = pixels(2, 32, 64), np.tile(np.arange(64) // 16, (2, 32, 1))
     model.compile(
-        keras.optimizers.SGD(0.05),
+        # BiSe-UNet normalises pooled features over these two images, which makes gradients wild.
+        keras.optimizers.SGD(0.05, global_clipnorm=0.1 if name == "BiSeUNet" else None),
         kerasseg.losses.DiceCrossentropy(),
         metrics=[kerasseg.metrics.Dice()],
     )

@@ -102,4 +102,9 @@ def test_a_rerun_in_place_skips_its_own_masks_and_no_original(model, source, tmp
 @pytest.mark.every_backend
 def test_a_keras_model_serves_several_threads(lesions, tmp_path):
     keras.Sequential([keras.Input((8, 8, 3)), keras.layers.Conv2D(1, 1)]).save(tmp_path / "m.keras")
-    assert kerasseg.predict(tmp_path / "m.keras", lesions / "images", out=tmp_path).pictures == 40
+    assert (
+        kerasseg.predict(
+            tmp_path / "m.keras", lesions / "images", out=tmp_path, input_range="0..255"
+        ).pictures
+        == 40
+    )
