@@ -154,7 +154,7 @@ class Job:
         with ExitStack() as drafts:
             for name, expected in self.expected.items():
                 dice, is_int8 = self.dices.get(name), name.startswith("int8")
-                passes = not is_int8 or self.dices[name] >= self._least_dice()
+                passes = not is_int8 or self.dices[name] >= self.repairer.least_dice
                 drop = None if passes else self.dices["fp32"] - self.dices[name]
                 target = tflite_path(folder, self.model.stem, name, passes)
                 draft = drafts.enter_context(written_whole(target))
@@ -164,9 +164,6 @@ class Job:
                     str(target), size, check, dice, passes, in_float if is_int8 else ()
                 )
         return files
-
-    def _least_dice(self) -> float:
-        return self.dices["fp32"] - self.max_dice_drop
 
     def _retrace(self) -> "Network":
         from kerasseg.conversion import convert

@@ -93,8 +93,9 @@ def fit(
     require("train", "keras", "tensorflow")
     given = DataSource.given(data, images, masks, classes, ignore, patients, splits)
     source = _source(given, file, runs[0] if resume else None, lambda: cluster.start(backend))
-    if earlier and file is None and folds:
-        file = runs[0].recipe if Path(earlier.recipe) != runs[0].recipe.resolve() else None
+    if earlier and file is None and folds and Path(earlier.recipe) != runs[0].recipe.resolve():
+        # The folds that have not begun take the user's recipe too. A chosen one is chosen anew.
+        file = runs[0].recipe
     request = TrainingRequest(
         recipe=file,
         settings=dict(settings or {}),

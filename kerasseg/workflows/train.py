@@ -76,7 +76,7 @@ def train_run(run: RunFolder, request: TrainingRequest, data: Dataset, resume: b
         with _telling_workers(devices):
             if earlier is None:
                 run.begin(file.source, settings, recipe, request.replaces)
-            elif recipe.split.names() != run.split(data).names():
+            elif any(run.read("split")[part] != x for part, x in recipe.split.names().items()):
                 raise SettingError(f"Cannot resume {run.path}: its split changes. Give it a seed.")
         _agree(devices, recipe)
         _announce(recipe, settings, devices)
