@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from importlib.util import find_spec
 
 from kerasseg.cores import cpu_has
 from kerasseg.errors import SettingError
@@ -24,7 +25,9 @@ def start_keras(backend: str | None = None, prepare: Callable[[str], None] | Non
 
     `prepare` is called with the backend before that computes anything.
     """
-    require("train", "keras", "tensorflow")
+    require("train", "keras")
+    if (backend or os.environ.get("KERAS_BACKEND")) not in ("jax", "torch"):
+        require("train", "tensorflow")
     if backend is not None:
         if backend not in BACKENDS:
             raise SettingError(f"The backend must be one of {', '.join(BACKENDS)}, not {backend}.")
@@ -36,8 +39,9 @@ def start_keras(backend: str | None = None, prepare: Callable[[str], None] | Non
     with native_logs_hidden():
         import keras
 
-        # On every backend Keras imports TensorFlow sooner or later, and here it does so unheard.
-        import_module("tensorflow").get_logger().setLevel("ERROR")
+        if find_spec("tensorflow"):
+            # On every backend Keras imports it sooner or later, and here it does so unheard.
+            import_module("tensorflow").get_logger().setLevel("ERROR")
         if prepare:
             prepare(keras.backend.backend())
         keras.ops.zeros(1)

@@ -90,7 +90,7 @@ def fit(
     Quantization(max_dice_drop)
     for folder in {run, *runs} if worker == 0 else ():
         _check_folder(folder, resume, overwrite, holds_folds=folder not in runs)
-    require("train", "keras", "tensorflow")
+    require("train", "keras", *["tensorflow"] * (stop_after != "train"))
     given = DataSource.given(data, images, masks, classes, ignore, patients, splits)
     source = _source(given, file, runs[0] if resume else None, lambda: cluster.start(backend))
     if earlier and file is None and folds and Path(earlier.recipe) != runs[0].recipe.resolve():
