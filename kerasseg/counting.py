@@ -29,7 +29,7 @@ _COUNTED = (
 
 @dataclass(frozen=True)
 class Counts:
-    """Trainable parameters, and the multiply-accumulates for one image.
+    """Parameters, frozen ones too, and the multiply-accumulates for one image.
 
     `macs` covers convolutions, dense layers and the matrix products of attention layers, wherever
     they are nested. It leaves out norms, activations and resizes, and any product that a custom
@@ -65,7 +65,13 @@ def count(model: keras.Model, size: Size | None = None) -> Counts:
         tracer = keras.Layer()
         vars(tracer)["call"] = run
         tracer.compute_output_spec(keras.KerasTensor(shape))
-    return Counts(sum(math.prod(weight.shape) for weight in model.trainable_weights), sum(macs))
+    return Counts(count_parameters(model), sum(macs))
+
+
+def count_parameters(model: keras.Model) -> int:
+    """Count what can be learnt, frozen or not. That leaves out the norms' statistics."""
+    weights = {id(x): x for layer in model._flatten_layers() for x in layer._trainable_variables}
+    return sum(math.prod(weight.shape) for weight in weights.values())
 
 
 def _macs(layer: Any, inputs: list[Any], outputs: Any) -> int:

@@ -12,6 +12,8 @@ from kerasseg.errors import ModelError
 from kerasseg.layers.composite import Composite
 from kerasseg.resizing import Size
 
+Calls = Mapping[Any, Callable[..., Any]]
+
 
 def rebuild(model: keras.Model, call: Callable[..., Any]) -> keras.Model:
     """Replay a graph, running each operation through `call(operation, *args, **kwargs)`."""
@@ -70,16 +72,16 @@ def scaling(layer: Any) -> tuple[np.ndarray, np.ndarray] | None:
 
 
 @contextmanager
-def calls_replaced(calls: Mapping[keras.Layer, Callable[..., Any]]) -> Iterator[None]:
-    """Inside the block, each layer runs `call(layer, *args, **kwargs)` in place of its own."""
+def calls_replaced(calls: Calls, method: str = "call") -> Iterator[None]:
+    """Inside the block, each layer runs `call(layer, *args, **kwargs)` in place of its method."""
     # Through `vars`, which keeps the swap out of the backends' attribute tracking.
     for layer, call in calls.items():
-        vars(layer)["call"] = partial(call, layer)
+        vars(layer)[method] = partial(call, layer)
     try:
         yield
     finally:
         for layer in calls:
-            del vars(layer)["call"]
+            del vars(layer)[method]
 
 
 def producer(tensor: keras.KerasTensor) -> tuple[Any, list[keras.KerasTensor]]:

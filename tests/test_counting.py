@@ -75,3 +75,11 @@ class Tokens(keras.Model):
 )
 def test_other_layers_in_a_subclassed_model(layer, call, macs):
     assert count(Tokens(layer, call), (4, 5)).macs == macs
+
+
+def test_frozen_layers_count():
+    model = keras.Sequential(
+        [keras.Input((4, 4, 3)), layers.Conv2D(2, 1), layers.BatchNormalization()]
+    )
+    model.trainable = False
+    assert count(model).parameters == 3 * 2 + 2 + 2 + 2

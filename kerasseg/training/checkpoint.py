@@ -29,9 +29,7 @@ def save_checkpoint(path: Path, model: keras.Model, history: History) -> None:
 
 
 def restore_checkpoint(content: bytes, model: keras.Model) -> History:
-    """Load the weights and optimizer of a compiled model, and return the epochs so far."""
-    if not model.optimizer.built:
-        model.optimizer.build(model.trainable_variables)
+    """Load a model's weights and its built optimizer, and return the epochs so far."""
     variables = _variables(model)
     try:
         with np.load(io.BytesIO(content)) as saved:

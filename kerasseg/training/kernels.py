@@ -1,14 +1,19 @@
-"""Faster ways to train two stock layers. The results are the same, up to rounding.
+"""Faster ways to run stock layers. The results are the same, up to rounding.
 
 Keras spells batch norm out in a dozen passes over each map, which on a CPU can cost as much as
 the convolutions. JAX compiles them away; TensorFlow and torch have one kernel for the job.
 
 oneDNN, under TensorFlow, has no fast kernel for two gradients of a depthwise convolution, and
 its fallbacks take tens of times as long as the forward pass.
+
+A batch norm that is not learning is a gain and an offset, which the convolution before it applies
+for nothing.
 """
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import keras
@@ -16,20 +21,78 @@ import numpy as np
 from keras import ops
 
 from kerasseg import graph
+from kerasseg.cores import lone_images_are_slow
+from kerasseg.training.optimizers import fused_adam
+
+_CONVOLUTIONS = (keras.layers.Conv2D, keras.layers.DepthwiseConv2D)
 
 
-def fast_kernels(model: keras.Model) -> AbstractContextManager[None]:
-    """Inside the block, ordinary batch norms and depthwise convolutions take the fast way."""
-    layers = graph.flatten(model).layers
-    return graph.calls_replaced({layer: call for layer in layers if (call := _fast_call(layer))})
+@contextmanager
+def fast_kernels(model: keras.Model, lone_images: bool = False) -> Iterator[None]:
+    """Inside the block, a compiled model trains the fast way, on `lone_images` or on batches."""
+    flat = graph.flatten(model)
+    calls = {layer: call for layer in flat.layers if (call := _fast_call(layer))}
+    calls.update(folded_norms(flat, only_frozen=True))
+    if lone_images and keras.backend.backend() == "tensorflow" and lone_images_are_slow():
+        for layer in (x for x in flat.layers if type(x) in _CONVOLUTIONS):
+            calls[layer] = partial(_in_pairs, calls.get(layer, type(layer).call))
+    with graph.calls_replaced(calls), fused_adam(model):
+        yield
+
+
+def folded_norms(flat: keras.Model, only_frozen: bool = False) -> graph.Calls:
+    """Return calls under which convolutions do their batch norms' work in inference."""
+    nodes, calls = graph.nodes(flat), {}
+    uses = Counter(node.operation for node in nodes)
+    reads = Counter(parent for node in nodes for parent in node.parent_nodes)
+    reads.update(node for node in nodes if node.outputs[0] is flat.outputs[0])
+    for node in nodes:
+        norm, before = node.operation, node.parent_nodes[0]
+        conv = before.operation
+        if (
+            _is_plain_norm(norm)
+            and type(conv) in _CONVOLUTIONS
+            and conv.data_format == "channels_last"
+            and conv.activation is keras.activations.linear
+            and uses[norm] == uses[conv] == reads[before] == 1
+            and not (only_frozen and (norm.trainable or conv.trainable))
+        ):
+            calls |= {conv: partial(_folded, norm), norm: lambda _, inputs, **__: inputs}
+    return calls
+
+
+def _folded(norm: Any, conv: Any, inputs: Any) -> Any:
+    gain = ops.multiply(norm.gamma, ops.rsqrt(ops.add(norm.moving_variance, norm.epsilon)))
+    shift = ops.subtract(conv.bias if conv.use_bias else 0.0, norm.moving_mean)
+    offset = ops.add(shift * gain, norm.beta)
+    if isinstance(conv, keras.layers.DepthwiseConv2D):
+        convolve, gain = ops.depthwise_conv, ops.reshape(gain, conv.kernel.shape[2:])
+    else:
+        convolve = ops.conv
+    kernel = ops.cast(ops.multiply(conv.kernel, gain), conv.compute_dtype)
+    outputs = convolve(inputs, kernel, conv.strides, conv.padding, None, conv.dilation_rate)
+    return outputs + ops.cast(offset, conv.compute_dtype)
+
+
+def _in_pairs(call: Callable[..., Any], layer: Any, inputs: Any) -> Any:
+    return ops.split(call(layer, ops.concatenate([inputs, inputs])), 2)[0]
+
+
+def _is_plain_norm(layer: Any) -> bool:
+    return (
+        type(layer) is keras.layers.BatchNormalization
+        and len(layer.input.shape) == 4
+        and layer.axis in (-1, 3)
+        and layer.scale
+        and layer.center
+        and not getattr(layer, "renorm", False)
+    )
 
 
 def _fast_call(layer: Any) -> Callable[..., Any] | None:
     backend = keras.backend.backend()
-    if type(layer) is keras.layers.BatchNormalization and backend in _NORMS:
-        on_maps = len(layer.input.shape) == 4 and layer.axis in (-1, 3)
-        special = layer.synchronized or getattr(layer, "renorm", False)
-        return _batch_norm if on_maps and layer.scale and layer.center and not special else None
+    if backend in _NORMS and _is_plain_norm(layer) and not layer.synchronized:
+        return _batch_norm
     if type(layer) is keras.layers.DepthwiseConv2D and backend == "tensorflow":
         plain = layer.data_format == "channels_last" and layer.dilation_rate == (1, 1)
         return _depthwise if plain and "CPU" in ops.zeros(1).device else None

@@ -49,6 +49,9 @@ def train(
     saved = store.checkpoint.read_bytes() if store and store.checkpoint.exists() else b""
     with devices.building():
         model.compile(recipe.optimizer, recipe.loss, metrics=[metrics.Dice()])
+        # Left to the first step, this would make TensorFlow trace that step twice.
+        if not model.optimizer.built:
+            model.optimizer.build(model.trainable_variables)
         saved = devices.gather(saved)[0]
         history = restore_checkpoint(saved, model) if saved else []
     if not is_finished(history, epochs, recipe.patience):
@@ -63,7 +66,7 @@ def train(
             *(x for x in recipe.callbacks if store or not isinstance(x, _WRITERS)),
             _Keeper(recipe, validator, history, store, devices),
         ]
-        with devices.fitting(model), fast_kernels(model):
+        with devices.fitting(model), fast_kernels(model, recipe.batch_size == devices.replicas):
             model.fit(
                 Epochs(batches, range(len(history), epochs)),
                 steps_per_epoch=len(batches),

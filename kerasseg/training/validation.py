@@ -4,19 +4,23 @@ import statistics
 
 import keras
 
+from kerasseg import graph
 from kerasseg.data.cache import PairCache
 from kerasseg.evaluation.overlap import mean_dice, present_classes
 from kerasseg.resizing import logits_to_mask
 from kerasseg.runtime.segmenter import Segmenter
 from kerasseg.saving import float32_copy
+from kerasseg.training.kernels import folded_norms
 from kerasseg.training.recipe import Recipe
 
 
 class Validator:
-    """`model` is a plain copy of the recipe's, on one device."""
+    """`model` is a plain copy of the recipe's, on one device and with no layer frozen."""
 
     def __init__(self, recipe: Recipe) -> None:
         self.model: keras.Model = float32_copy(recipe.model)
+        self.model.trainable = True
+        self._folded = folded_norms(graph.flatten(self.model))
         self.metadata = self.model.kerasseg_metadata = recipe.metadata()
         self._data = recipe.split.val.spread(recipe.validation_images or len(recipe.split.val))
         self._segmenter, self._in_tiles = Segmenter(self.model), bool(recipe.crops)
@@ -31,6 +35,10 @@ class Validator:
 
     def scores(self) -> dict[str, float]:
         """Score at the network's size or, with crops, whole images as the device will."""
+        with graph.calls_replaced(self._folded):
+            return self._scores()
+
+    def _scores(self) -> dict[str, float]:
         if self._in_tiles:
             pairs = (self._pairs[index] for index in range(len(self._pairs)))
             dices = (mean_dice(mask, self._segmenter(image)) for image, mask in pairs)

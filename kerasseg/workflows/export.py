@@ -196,9 +196,9 @@ def export_files(
     say("Exporting, with int8 calibrated on training images.")
     failure = f"The TFLite converter failed on {model}"
     with Child(job, failure, KERAS_BACKEND="tensorflow", CUDA_VISIBLE_DEVICES="") as child:
-        fp32, plain = child.call("convert", bool(quantization.qat or quantization.prune))
+        fp32, plain, passes = child.call("convert", bool(quantization.qat or quantization.prune))
         say(f"Validation Dice is {fp32:.4f} in FP32 and {plain:.4f} in int8.")
-        if plain < fp32 - quantization.max_dice_drop:
+        if not passes:
             say(f"That loses more than {quantization.max_dice_drop:g}. Repairing it.")
             child.call("repair")
         findings = child.call("findings")

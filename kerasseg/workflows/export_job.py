@@ -57,8 +57,8 @@ class Job:
     val: Dataset
     max_dice_drop: float
 
-    def convert(self, for_tuning: bool) -> tuple[float, float]:
-        """Convert to each precision. Return the validation Dice of FP32 and of plain int8."""
+    def convert(self, for_tuning: bool) -> tuple[float, float, bool]:
+        """Return the validation Dice of FP32 and of plain int8, and whether that passes."""
         start_keras()
         from kerasseg import graph
         from kerasseg.conversion import convert
@@ -89,13 +89,15 @@ class Job:
             self.network, self.calibration, probes, self._dices, exact, self.max_dice_drop
         )
         self.plan = Plan()
-        return self.dices["fp32"], self.repairer.dice(self.plan)
+        return self.dices["fp32"], self.repairer.dice(self.plan), self.repairer.passes(self.plan)
 
     def repair(self) -> None:
         self.plan = self.repairer.repair()
 
     def findings(self) -> dict[str, Any]:
         """Return the fields of `Export` that come from the graph."""
+        from kerasseg.counting import count_parameters
+
         attempts = self.repairer.attempts
         diagnosis: tuple[LayerLoss, ...] = tuple(self.repairer.diagnosis.values())
         return {
@@ -113,7 +115,7 @@ class Job:
             "check_images": len(self.checking),
             "input_size": self.size,
             "macs": self.network.macs,
-            "parameters": sum(int(np.prod(x.shape)) for x in self.keras.trainable_weights),
+            "parameters": count_parameters(self.keras),
         }
 
     def train_aware(self, steps: int) -> None:

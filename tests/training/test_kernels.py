@@ -1,4 +1,5 @@
 from contextlib import nullcontext
+from functools import partial
 
 import keras
 import numpy as np
@@ -6,27 +7,92 @@ import pytest
 from keras import layers
 from support import pixels, randomise
 
-from kerasseg.training.kernels import fast_kernels
+import kerasseg
+from kerasseg import graph
+from kerasseg.training.kernels import fast_kernels, folded_norms
+
+pytestmark = pytest.mark.every_backend
 
 
-def weights_after_a_step(scope, kernel, strides, padding):
-    images = keras.Input((12, 9, 3))
-    x = layers.BatchNormalization(momentum=0.5)(layers.Conv2D(4, 1)(images))
-    x = layers.DepthwiseConv2D(kernel, strides, padding, activation="tanh")(x)
-    x = layers.BatchNormalization(momentum=0.5)(layers.GlobalAveragePooling2D(keepdims=True)(x))
-    model = randomise(keras.Model(images, layers.Conv2D(1, 1)(x)))
-    model.compile(keras.optimizers.SGD(0.1), "mse")
+def weights_after(scope, model, optimizer, images=3, steps=1):
+    model.compile(optimizer, "mse")
+    targets = np.arange(images, dtype="float32").reshape(-1, 1, 1, 1)
     with scope(model):
-        model.train_on_batch(pixels(3, 12, 9) / 255, np.float32([0, 1, 2]).reshape(3, 1, 1, 1))
-    assert not any("call" in vars(layer) and hasattr(layer.call, "func") for layer in model.layers)
+        for seed in range(steps):
+            model.train_on_batch(pixels(images, 12, 9, seed=seed) / 255, targets)
+    assert not any(isinstance(vars(layer).get("call"), partial) for layer in model.layers)
     return model.get_weights()
 
 
-@pytest.mark.every_backend
+def network(kernel=3, strides=1, padding="same", frozen=0):
+    images = keras.Input((12, 9, 3))
+    x = layers.BatchNormalization(momentum=0.5)(layers.Conv2D(4, 1, name="encoder_conv")(images))
+    x = layers.DepthwiseConv2D(kernel, strides, padding, activation="tanh")(x)
+    x = layers.BatchNormalization(momentum=0.5)(layers.GlobalAveragePooling2D(keepdims=True)(x))
+    model = randomise(keras.Model(images, layers.Conv2D(1, 1)(x)))
+    for layer in model.layers[1 : 1 + frozen]:
+        layer.trainable = False
+    return model
+
+
+def assert_as_in_keras(build, optimizer, scope=fast_kernels, **options):
+    ours, theirs = (weights_after(x, build(), optimizer(), **options) for x in (scope, nullcontext))
+    for fast, plain in zip(ours, theirs, strict=True):
+        np.testing.assert_allclose(fast, plain, rtol=1e-3, atol=1e-4)
+
+
 @pytest.mark.parametrize(
-    "shape", [(3, 1, "same"), (3, 2, "valid"), (5, 1, "same"), (5, 2, "same"), (5, 2, "valid")]
+    "shape",
+    [
+        (3, 2, "valid"),
+        (5, 1, "same"),
+        (5, 2, "same"),
+        (5, 2, "valid"),
+        *((3, 1, "same", frozen) for frozen in range(3)),
+    ],
 )
 def test_a_step_ends_where_keras_own_layers_would(shape):
-    fast = weights_after_a_step(fast_kernels, *shape)
-    for ours, theirs in zip(fast, weights_after_a_step(nullcontext, *shape), strict=True):
-        np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-4)
+    assert_as_in_keras(partial(network, *shape), partial(keras.optimizers.SGD, 0.1))
+
+
+def test_a_lone_image_trains_as_it_would_alone():
+    def build():
+        stack = layers.Conv2D(4, 3), layers.BatchNormalization(), layers.DepthwiseConv2D((10, 7))
+        return randomise(keras.Sequential([keras.Input((12, 9, 3)), *stack]))
+
+    scope = partial(fast_kernels, lone_images=True)
+    assert_as_in_keras(build, partial(keras.optimizers.SGD, 0.1), scope, images=1)
+
+
+@pytest.mark.parametrize(
+    "optimizer",
+    [
+        lambda: kerasseg.adamw(kerasseg.cosine_schedule(0.05, steps=4), 2, encoder_rate=0.01),
+        lambda: keras.optimizers.Adam(0.05, 0.5, 0.8, 1e-2, clipnorm=0.1),
+        lambda: keras.optimizers.AdamW(0.05, 1, gradient_accumulation_steps=2),
+    ],
+)
+def test_adam_ends_where_keras_own_would(optimizer):
+    def build():
+        stack = layers.Conv2D(4, 3, name="encoder_conv"), layers.Conv2D(1, (10, 7))
+        return randomise(keras.Sequential([keras.Input((12, 9, 3)), *stack]))
+
+    assert_as_in_keras(build, optimizer, steps=4)
+
+
+def test_a_norm_is_folded_only_where_nothing_else_sees_its_input():
+    def norm(x):
+        return layers.BatchNormalization()(x)
+
+    images, twice = keras.Input((12, 9, 3)), layers.Conv2D(4, 1)
+    x = norm(layers.Conv2D(4, 3, dilation_rate=2, padding="same", name="dilated")(images))
+    x = norm(layers.DepthwiseConv2D(3, 2, depth_multiplier=2, use_bias=False, name="wide")(x))
+    x = norm(layers.Conv2D(4, 1, groups=2, name="grouped")(x))
+    x = norm(twice(norm(twice(norm(layers.Conv2D(4, 1, activation="tanh")(x))))))
+    forked = layers.Conv2D(4, 1)(x)
+    model = randomise(keras.Model(images, norm(forked) + forked))
+    calls, expected = folded_norms(model), model(pixels(2, 12, 9) / 255)
+    assert {x.name for x in calls if hasattr(x, "kernel")} == {"dilated", "wide", "grouped"}
+    with graph.calls_replaced(calls):
+        found = model(pixels(2, 12, 9) / 255)
+    np.testing.assert_allclose(*map(keras.ops.convert_to_numpy, (found, expected)), atol=1e-4)
