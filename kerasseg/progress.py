@@ -21,12 +21,23 @@ def duration(seconds: float) -> str:
 @contextmanager
 def native_logs_hidden() -> Iterator[None]:
     """TensorFlow and LiteRT write start-up notices straight to the file descriptor."""
-    sys.stderr.flush()
-    original = os.dup(2)
-    with open(os.devnull, "w") as sink:
-        os.dup2(sink.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(original, 2)
-            os.close(original)
+    with open(os.devnull, "w") as sink, diverted(2, sink.fileno()):
+        yield
+
+
+@contextmanager
+def diverted(descriptor: int, target: int) -> Iterator[None]:
+    """Inside the block, what is written to one file descriptor goes to another."""
+
+    def point_at(other: int) -> None:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os.dup2(other, descriptor)
+
+    original = os.dup(descriptor)
+    point_at(target)
+    try:
+        yield
+    finally:
+        point_at(original)
+        os.close(original)

@@ -1,10 +1,13 @@
 """The devices and machines that one run trains on."""
 
-from contextlib import suppress
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from kerasseg.errors import SettingError
+from kerasseg.progress import diverted
 from kerasseg.workflows.backend import start_keras
 
 if TYPE_CHECKING:
@@ -36,6 +39,17 @@ class Cluster:
         if self.devices == self.workers == 1:
             return backend, OneDevice()
         return backend, (DataParallel if backend == "jax" else Mirrored)(self.devices)
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        """Keep the transport's notices out of stdout, and name a lost worker as the cause."""
+        try:
+            with diverted(1, 2) if self.workers > 1 else nullcontext():
+                yield
+        except (RuntimeError, ValueError) as error:
+            if self.workers > 1 and re.search("gloo|nccl", str(error), re.IGNORECASE):
+                raise ConnectionError(f"Another worker stopped answering: {error}") from error
+            raise
 
     def _prepare(self, backend: str) -> None:
         """With no GPU, the CPU stands in as several devices. That must precede any computing."""

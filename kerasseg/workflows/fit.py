@@ -109,7 +109,8 @@ def fit(
         began=began,
     )
     if worker:
-        assist(request, source.load())
+        with cluster.connected():
+            assist(request, source.load())
         return run
     with run.locked():
         dataset = source.load()
@@ -149,7 +150,8 @@ def _run(
     run: RunFolder, request: TrainingRequest, data: Dataset, resume: bool, stop_after: str
 ) -> None:
     try:
-        split = train_run(run, request, data, resume and run.has_begun())
+        with request.cluster.connected():
+            split = train_run(run, request, data, resume and run.has_begun())
         if run.read("history")["predicts_nothing"]:
             raise ModelError(
                 f"Training failed: {run.model} marks nothing in any validation image. Look at the "
