@@ -12,10 +12,10 @@ from kerasseg.cli import options
 from kerasseg.cli.options import Classes, Ignore, Images, Json, Masks, Threads
 from kerasseg.cli.printing import print_json, print_table, print_titled
 from kerasseg.progress import say
+from kerasseg.runtime.names import DEFAULT_RUNTIME, RUNTIMES
 
-LITERT = "ai-edge-litert"
 Model = Annotated[Path, Argument(help="A .tflite or .keras file.")]
-Runtime = Annotated[str, Option(help="ai-edge-litert or tflite-runtime.")]
+Runtime = Annotated[str, Option(help=f"{' or '.join(RUNTIMES)}.")]
 
 
 def evaluate(
@@ -29,7 +29,7 @@ def evaluate(
         str, Option(help="original, or a paper's way to score: biunet or bise_unet.")
     ] = "original",
     threads: Threads = None,
-    runtime: Runtime = LITERT,
+    runtime: Runtime = DEFAULT_RUNTIME,
     input_range: options.InputRange = None,
     size: options.Size = None,
     output: options.Output = None,
@@ -89,7 +89,7 @@ def predict(
     frames: Annotated[int | None, Option(help="Stop after this many frames.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier outputs.")] = False,
     threads: Threads = None,
-    runtime: Runtime = LITERT,
+    runtime: Runtime = DEFAULT_RUNTIME,
     input_range: options.InputRange = None,
 ) -> None:
     """Segment images, a video or a camera."""
@@ -143,7 +143,7 @@ def benchmark(
         kerasseg.benchmark(
             models,
             threads=options.thread_counts(threads) or None,
-            runtime=options.listed(runtime) or LITERT,
+            runtime=options.listed(runtime) or DEFAULT_RUNTIME,
             seconds=seconds,
             frame=options.frame_size(frame),
             sustained=sustained,
@@ -163,7 +163,7 @@ def benchmark(
 
 def inspect(
     model: Annotated[Path, Argument(help="A .tflite file.")],
-    runtime: Runtime = LITERT,
+    runtime: Runtime = DEFAULT_RUNTIME,
     json: Json = False,
 ) -> None:
     """Show a file's inputs, outputs, metadata and cost, and what runs outside XNNPACK."""

@@ -11,9 +11,9 @@ import numpy as np
 
 from kerasseg.cores import all_cores
 from kerasseg.errors import ModelError, SettingError
+from kerasseg.runtime.names import DEFAULT_RUNTIME as DEFAULT_RUNTIME
+from kerasseg.runtime.names import RUNTIMES
 
-DEFAULT_RUNTIME = "ai-edge-litert"
-RUNTIMES = {DEFAULT_RUNTIME: "LiteRT", "tflite-runtime": "tflite-runtime"}
 _FREE_SIDE = 256
 _INSTALL = 'With Python 3.11, in the kerasseg folder, run: pip install ".[tflite-runtime]"'
 

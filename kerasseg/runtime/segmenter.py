@@ -22,7 +22,8 @@ from kerasseg.resizing import (
     resize_logits,
     resize_mask,
 )
-from kerasseg.runtime.interpreter import DEFAULT_RUNTIME, TFLiteModel
+from kerasseg.runtime.interpreter import TFLiteModel
+from kerasseg.runtime.names import DEFAULT_RUNTIME
 from kerasseg.runtime.tiling import Region, check_overlap, tiled_logits
 
 

@@ -11,7 +11,7 @@ from kerasseg.evaluation.scores import Scores, score_dataset
 from kerasseg.files import PathLike
 from kerasseg.progress import say
 from kerasseg.resizing import Size
-from kerasseg.runtime.interpreter import DEFAULT_RUNTIME
+from kerasseg.runtime.names import DEFAULT_RUNTIME
 from kerasseg.workflows.data_source import DataSource
 from kerasseg.workflows.model_data import check_classes, load_for, parts_for, unseen
 from kerasseg.workflows.model_files import Foreign, open_segmenter

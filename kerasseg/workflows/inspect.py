@@ -11,7 +11,7 @@ from kerasseg.errors import ModelError
 from kerasseg.files import PathLike, sha256
 from kerasseg.metadata import Metadata, read_metadata
 from kerasseg.runtime.cost import operator_macs
-from kerasseg.runtime.interpreter import DEFAULT_RUNTIME
+from kerasseg.runtime.names import DEFAULT_RUNTIME
 from kerasseg.workflows.model_files import is_keras, open_tflite
 
 

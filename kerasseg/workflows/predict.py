@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kerasseg.errors import SettingError
 from kerasseg.files import PathLike
-from kerasseg.runtime.interpreter import DEFAULT_RUNTIME
+from kerasseg.runtime.names import DEFAULT_RUNTIME
 from kerasseg.runtime.sources import Source, is_stream
 from kerasseg.workflows.model_files import Foreign, open_segmenter
 from kerasseg.workflows.predict_images import predict_images
