@@ -11,7 +11,10 @@ _LABELS = {"keras": "Keras", "fp32": "FP32", "int8_qat": "int8, QAT", "int8_prun
 
 
 def compare_models(title: str, results: Mapping[str, Json]) -> Report:
-    """`results` maps the stem of each of a folder's JSON files to its content."""
+    """`results` maps the stem of each of a folder's JSON files to its content.
+
+    The history, if there is one, also has the index of its `best` epoch.
+    """
     scores, export = results["scores"], results.get("export")
     labels = {key: _label(key, export) for key in scores["models"]}
     models = {labels[key]: model for key, model in scores["models"].items()}
@@ -79,7 +82,7 @@ def _sections(
 ) -> Iterator[Section]:
     scores = results["scores"]
     if "history" in results:
-        yield sections.training(results["history"]["epochs"])
+        yield sections.training(results["history"]["epochs"], results["history"]["best"])
     yield sections.image_by_image(scores, base, subject)
     if "samples" in results:
         yield sections.worst_cases(results["samples"]["samples"], scores, labels)

@@ -9,7 +9,9 @@ _LAYERS_SHOWN = 8
 _MOST_DOTS = 3000
 
 
-def training(epochs: Sequence[Json]) -> Section:
+def training(epochs: Sequence[Json], best: int) -> Section:
+    """`best` is the index of the epoch whose weights were kept."""
+
     def curves(key: str, label: str) -> Plot:
         series = [
             Series(name, [Point(i, x[field]) for i, x in enumerate(epochs, 1)], joined=True)
@@ -19,10 +21,10 @@ def training(epochs: Sequence[Json]) -> Section:
         up = Axis.around(label, (point.y for line in series for point in line.points))
         return Plot(f"{label} by epoch.", Axis.around("Epoch", (0, len(epochs)), 1), up, series)
 
-    best = max(epochs, key=lambda epoch: epoch["val_dice"])
+    minutes = sum(epoch["seconds"] for epoch in epochs) / 60
     text = (
-        f"The model is from epoch {epochs.index(best) + 1}, with validation Dice "
-        f"{best['val_dice']:.4f}. Training took {sum(x['seconds'] for x in epochs) / 60:.1f} min."
+        f"The model is from epoch {best + 1}, with validation Dice "
+        f"{epochs[best]['val_dice']:.4f}. Training took {minutes:.1f} min."
     )
     return Section("Training", text, plots=[curves("dice", "Dice"), curves("loss", "Loss")])
 

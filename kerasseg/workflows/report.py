@@ -14,6 +14,7 @@ from kerasseg.reports.comparison import compare_models
 from kerasseg.reports.devices import times_any
 from kerasseg.reports.formats import write_formats
 from kerasseg.reports.runs import compare_runs
+from kerasseg.training.history import best_epoch
 from kerasseg.workflows.data_source import DataSource
 from kerasseg.workflows.measure import measure
 from kerasseg.workflows.model_data import load_for, unseen
@@ -78,8 +79,10 @@ def report_run(run: RunFolder, test: Dataset | None = None) -> Path:
 
 
 def write_report(results: Results, out: Results | None = None) -> Path:
-    target = (out or results).report
-    write_formats(target, compare_models(results.path.resolve().name, results.read_all()))
+    target, contents = (out or results).report, results.read_all()
+    if history := contents.get("history"):
+        history["best"] = best_epoch(history["epochs"])
+    write_formats(target, compare_models(results.path.resolve().name, contents))
     return target
 
 

@@ -66,6 +66,15 @@ def test_a_loss_and_a_slowdown_are_not_hidden(run):
         assert part in words
 
 
+def test_the_first_of_the_best_epochs_is_named(run):
+    def tie(history):
+        for index, epoch in enumerate(history["epochs"]):
+            epoch["val_dice"] = 0.75 if index in (2, 4) else 0.5
+
+    edit(run, "history", tie)
+    assert "from epoch 3, with validation Dice 0.7500" in kerasseg.report(run).read_text()
+
+
 def test_a_report_is_rebuilt_from_its_json_alone_without_keras(run):
     before = (run / "report.html").read_text()
     for path in (*run.glob("model*"), *run.glob("report.*")):
