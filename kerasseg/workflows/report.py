@@ -2,7 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 from kerasseg.data.dataset import Dataset
@@ -53,27 +55,26 @@ def report(
     for path in paths:
         if not path.exists():
             raise SettingError(f"{path}: no such run folder or model file.")
-    if len(paths) == 1 and (folds := RunFolder(paths[0]).folds()):
+    runs = list(map(RunFolder, paths))
+    if len(runs) == 1 and (folds := runs[0].folds()):
         paths, out = [fold.path for fold in folds], out or paths[0]
+        runs += folds
     if data is None and len(paths) > 2 and paths[0].is_file() and paths[-1].is_dir():
         data = paths.pop()
     if len(paths) > 1 and data is not None and all(path.is_file() for path in paths):
         source = DataSource(
             **DataSource.given(data, images, masks, classes, ignore, patients, splits)
         )
-        folders = [_measure_files(paths, source, _comparison_folder(out), Foreign(input_range))]
-    elif paths and data is None and all(path.is_dir() for path in paths):
-        folders = [_current(path) for path in paths]
-    else:
-        raise SettingError("Name one or more run folders, or two model files and --data.")
-    for file in _paths(benchmark):
-        _keep_benchmark(folders, file)
-    if len(folders) > 1:
-        return write_comparison(folders, _comparison_folder(out))
-    return write_report(folders[0], None if out is None or data else _comparison_folder(out))
+        measured = _measure_files(paths, source, _comparison_folder(out), Foreign(input_range))
+        return _report_folders([measured], benchmark, None)
+    if paths and data is None and all(path.is_dir() for path in paths):
+        with _locked(runs):
+            return _report_folders([_current(path) for path in paths], benchmark, out)
+    raise SettingError("Name one or more run folders, or two model files and --data.")
 
 
 def report_run(run: RunFolder, test: Dataset | None = None) -> Path:
+    """The caller holds the run's lock."""
     _measure_run(run, test)
     return write_report(run)
 
@@ -91,6 +92,26 @@ def write_comparison(folders: Sequence[Results], out: Results) -> Path:
     runs = {name: folder.read_all() for name, folder in zip(names, folders, strict=True)}
     write_formats(out.report, compare_runs(runs))
     return out.report
+
+
+@contextmanager
+def _locked(runs: Sequence[RunFolder]) -> Iterator[None]:
+    """Keep `fit` and `export` out of the runs. A folder that is read-only can still be compared."""
+    # filelock comes with the train extra, without which those two cannot run.
+    lockable = [run for run in runs if os.access(run.path, os.W_OK) and find_spec("filelock")]
+    distinct = {run.path.resolve(): run for run in lockable if run.has("run") or run.folds()}
+    with ExitStack() as stack:
+        for run in distinct.values():
+            stack.enter_context(run.locked())
+        yield
+
+
+def _report_folders(folders: Sequence[Results], benchmarks: Paths, out: PathLike | None) -> Path:
+    for file in _paths(benchmarks):
+        _keep_benchmark(folders, file)
+    if len(folders) > 1:
+        return write_comparison(folders, _comparison_folder(out))
+    return write_report(folders[0], None if out is None else _comparison_folder(out))
 
 
 def _paths(given: Paths) -> list[Path]:

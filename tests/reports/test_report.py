@@ -8,6 +8,7 @@ import pytest
 from support import execute, succeed
 
 import kerasseg
+from kerasseg.workflows.run_folder import RunFolder
 
 NAMES = ["<b>x", "=1+1", "a_b%"]
 
@@ -82,6 +83,20 @@ def test_a_report_is_rebuilt_from_its_json_alone_without_keras(run):
     code = "import kerasseg, sys; kerasseg.report(sys.argv[1]); print(*sys.modules)"
     assert not {"keras", "tensorflow"} & set(succeed(sys.executable, "-c", code, run).split())
     assert (run / "report.html").read_text() == before
+
+
+def test_a_run_in_use_is_left_alone(run):
+    (run / "report.html").unlink()
+    with RunFolder(run).locked(), pytest.raises(kerasseg.SettingError, match="Another run"):
+        kerasseg.report(run)
+    assert not (run / "report.html").exists()
+    with pytest.raises(kerasseg.SettingError, match="named twice"):
+        kerasseg.report(run, run, out=run.parent / "both")
+
+
+def test_a_report_needs_no_lock_in_the_base_install(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "filelock", None)
+    assert kerasseg.report(run) == run / "report.html"
 
 
 def test_runs_are_compared_in_one_table_and_a_plot(run, tmp_path):
