@@ -4,6 +4,7 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +81,11 @@ class Segmenter:
     def classes(self) -> tuple[str, ...] | None:
         """The class names, background first, if the model has them."""
         return self.metadata.classes if self.metadata else None
+
+    @cached_property
+    def class_count(self) -> int:
+        """The number of classes that the network predicts, with the background."""
+        return max(2, int(self._run(np.zeros((*self.size, 3), np.uint8)).shape[-1]))
 
     def arithmetic(self) -> str:
         """Name what the model really computes in here: int8, float16 or float32."""

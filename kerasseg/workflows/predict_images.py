@@ -23,7 +23,7 @@ def predict_images(load: Callable[[], Segmenter], source: Path, outputs: Outputs
 
     def work(name: str) -> np.ndarray | str:
         try:
-            result = outputs.segment(segmenter, read_image(root / name))
+            result = outputs.segment(segmenter, read_image(root / name), str(root / name))
         except DataError as error:
             return str(error)
         if target_of:

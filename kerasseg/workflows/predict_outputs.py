@@ -9,13 +9,15 @@ import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from kerasseg.errors import SettingError
+from kerasseg.errors import DataError, SettingError
 from kerasseg.files import written_whole
 from kerasseg.reports.spreadsheet import Row, csv_rows
 from kerasseg.runtime import drawing
 from kerasseg.runtime.segmenter import Segmenter
 
 _SIGNATURE = ("Software", "kerasseg")
+# One picture's are held whole, even with tiles, and take 12 bytes each on the way.
+_MOST_PROBABILITIES = 100_000_000
 
 
 def is_own_picture(path: Path) -> bool:
@@ -82,9 +84,16 @@ class Outputs:
         if target.exists() and not self.overwrite:
             raise SettingError(f"{target} already exists. Pass --overwrite or name another place.")
 
-    def segment(self, segmenter: Segmenter, image: np.ndarray) -> Segmented:
+    def segment(self, segmenter: Segmenter, image: np.ndarray, name: str) -> Segmented:
         if not self.probabilities:
             return Segmented(image, segmenter(image), None)
+        (height, width), classes = image.shape[:2], segmenter.class_count
+        if height * width * classes > _MOST_PROBABILITIES:
+            raise DataError(
+                f"{name} is {width}x{height}, which for {classes} classes is past the limit of "
+                f"{_MOST_PROBABILITIES:,} probabilities. Cut it into pieces, or leave out "
+                "--probabilities."
+            )
         chances = segmenter.probabilities(image)
         return Segmented(image, chances.argmax(-1).astype(np.uint8), chances)
 

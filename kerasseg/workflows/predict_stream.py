@@ -124,7 +124,7 @@ def _segmented(
     """Decode in one thread and segment in another, until the block ends."""
     frames = ahead(_paced(stream) if watched else stream.frames(), newest_only=stream.live)
     results = ahead(
-        (frame, outputs.segment(segmenter, as_rgb(frame.pixels)))
+        (frame, outputs.segment(segmenter, as_rgb(frame.pixels), f"Frame {frame.index}"))
         for frame in itertools.islice(frames, most_frames)
     )
     try:
