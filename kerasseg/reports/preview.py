@@ -4,9 +4,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from kerasseg.cores import in_parallel
-from kerasseg.data.dataset import Dataset, Sample
-from kerasseg.resizing import resize_image, resize_mask
-from kerasseg.runtime.drawing import PALETTE, overlay
+from kerasseg.data.dataset import Dataset
+from kerasseg.runtime.drawing import PALETTE, thumbnail
 
 _COLUMNS, _MOST, _SIDE, _LINE = 6, 24, 256, 20
 _LETTERS = 34
@@ -26,7 +25,8 @@ def preview_sheet(data: Dataset, held: np.ndarray) -> Image.Image:
         x, y = index % columns * _SIDE + 4, index // columns * _LINE + 4
         draw.rectangle((x, y, x + 14, y + 14), tuple(PALETTE[index + 1].tolist()))
         draw.text((x + 20, y), _caption(name), "black", font_size=13)
-    for index, picture in enumerate(in_parallel(_drawn, samples)):
+    pictures = in_parallel(lambda x: thumbnail(x.image, x.mask, _SIDE - 4), samples)
+    for index, picture in enumerate(pictures):
         x, y = index % columns * _SIDE + 2, top + index // columns * (_SIDE + _LINE)
         draw.text((x, y + 3), _caption(samples[index].name), "black", font_size=13)
         sheet.paste(picture, (x, y + _LINE))
@@ -35,11 +35,3 @@ def preview_sheet(data: Dataset, held: np.ndarray) -> Image.Image:
 
 def _caption(name: str) -> str:
     return " ".join(name.encode(errors="replace").decode().split())[-_LETTERS:]
-
-
-def _drawn(sample: Sample) -> Image.Image:
-    height, width = (max(1, side * (_SIDE - 4) // max(sample.size)) for side in sample.size)
-    size = height, width
-    return Image.fromarray(
-        overlay(resize_image(sample.image, size), resize_mask(sample.mask, size))
-    )

@@ -6,12 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from kerasseg.data.dataset import Dataset
 from kerasseg.evaluation.scores import Scores
-from kerasseg.resizing import resize_image, resize_mask
-from kerasseg.runtime.drawing import overlay
+from kerasseg.runtime.drawing import thumbnail
 from kerasseg.runtime.segmenter import Segmenter
 
 _EACH = 3
@@ -38,8 +36,6 @@ def draw_samples(
 
 
 def _jpeg(image: np.ndarray, mask: np.ndarray) -> str:
-    height, width = (max(1, side * _LONGEST_SIDE // max(mask.shape)) for side in mask.shape)
-    drawn = overlay(resize_image(image, (height, width)), resize_mask(mask, (height, width)))
     file = io.BytesIO()
-    Image.fromarray(drawn).save(file, "JPEG", quality=85)
+    thumbnail(image, mask, _LONGEST_SIDE).save(file, "JPEG", quality=85)
     return base64.b64encode(file.getvalue()).decode()

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from kerasseg.data.masks import IGNORE
+from kerasseg.resizing import resize_image, resize_mask
 
 _GOLDEN_RATIO = 0.618034
 # Hues a golden step apart stay distinct for any class count. The first is green, which no
@@ -31,3 +32,10 @@ def overlay(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     outline = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, np.ones((width, width), np.uint8))
     drawn = cv2.copyTo(colours, outline, cv2.addWeighted(image, 0.75, colours, 0.25, 0))
     return cv2.copyTo(drawn, mask, image.copy())
+
+
+def thumbnail(image: np.ndarray, mask: np.ndarray, longest_side: int) -> Image.Image:
+    """Resize a pair, keeping its shape, and then draw the overlay, so that outlines stay crisp."""
+    height, width = (max(1, side * longest_side // max(mask.shape)) for side in mask.shape)
+    size = height, width
+    return Image.fromarray(overlay(resize_image(image, size), resize_mask(mask, size)))
