@@ -23,39 +23,51 @@ def compare_runs(runs: Runs) -> Report:
         if "export" not in results:
             raise SettingError(f"{name} is a comparison of files, not a run.")
     tables = [_paper_table(runs), *_device_tables(runs)]
-    failed = [name for name, results in runs.items() if not results["export"]["budget"]["met"]]
+    status, sections = "good", [Section("Dice against cost", plots=[*_plots(runs)])]
     if _are_folds(runs):
-        status, (headline, *verdict), table = "good", _describe_folds(runs), _fold_table(runs)
-        tables.insert(0, table)
+        (headline, *verdict), sections = _describe_folds(runs), []
+        tables.insert(0, _fold_table(runs))
     elif len({(x["scores"]["test_sha256"], _int8(x)["protocol"]) for x in runs.values()}) > 1:
         status, headline = "caution", "These runs' scores do not compare."
         verdict = ["They were taken on different test images, or by different protocols."]
     else:
-        best = max(runs, key=lambda name: _int8(runs[name])["dice"])
-        changes = {
-            name: accuracy.paired_change(_int8(runs[best]), _int8(results))
-            for name, results in runs.items()
-            if name != best
-        }
-        note = accuracy.interval_note(_int8(runs[best])["images"])
-        tables.insert(1, accuracy.change_table(changes, f"{best}, in int8", note))
-        status = "good"
-        headline = f"{best} has the highest int8 Dice, {_int8(runs[best])['dice']:.4f}."
-        cheapest = min(runs, key=lambda name: runs[name]["export"]["macs"])
-        verdict = [f"{cheapest} takes the least arithmetic."]
-        if close := [name for name, change in changes.items() if change["dice"].high >= 0]:
-            verdict.append(f"The lead over {', '.join(close)} is within the noise of the test set.")
+        (headline, *verdict), changes = _rank(runs)
+        tables.insert(1, changes)
+    if faults := list(_faults(runs)):
+        status = "bad" if any(level == "bad" for level, _ in faults) else "caution"
+        verdict += [sentence for _, sentence in faults]
+    return Report(f"{len(runs)} runs", status, headline, verdict, tables, sections)
+
+
+def _rank(runs: Runs) -> tuple[list[str], Table]:
+    """Say which run leads, and tabulate the others' change from it."""
+    best = max(runs, key=lambda name: _int8(runs[name])["dice"])
+    cheapest = min(runs, key=lambda name: runs[name]["export"]["macs"])
+    leader = _int8(runs[best])
+    changes = {
+        name: accuracy.paired_change(leader, _int8(results))
+        for name, results in runs.items()
+        if name != best
+    }
+    sentences = [
+        f"{best} has the highest int8 Dice, {leader['dice']:.4f}.",
+        f"{cheapest} takes the least arithmetic.",
+    ]
+    if close := [name for name, change in changes.items() if change["dice"].high >= 0]:
+        sentences.append(f"The lead over {', '.join(close)} is within the noise of the test set.")
+    note = accuracy.interval_note(leader["images"])
+    return sentences, accuracy.change_table(changes, f"{best}, in int8", note)
+
+
+def _faults(runs: Runs) -> Iterator[tuple[str, str]]:
+    """Yield a status and a sentence for each reason not to trust or use a run."""
     if poor := [name for name, results in runs.items() if _int8(results)["dice"] < POOR_DICE]:
         status = "bad" if len(poor) == len(runs) else "caution"
-        verdict.append(f"The Dice of {', '.join(poor)} is below {POOR_DICE}.")
+        yield status, f"The Dice of {', '.join(poor)} is below {POOR_DICE}."
     if seen := [name for name, x in runs.items() if x.get("split", {}).get("seen_before")]:
-        status = "bad"
-        verdict.append(f"The starting model of {', '.join(seen)} had seen some test images.")
-    if failed:
-        status = "bad"
-        verdict.append(f"The int8 file of {', '.join(failed)} misses its accuracy budget.")
-    sections = [] if _are_folds(runs) else [Section("Dice against cost", plots=[*_plots(runs)])]
-    return Report(f"{len(runs)} runs", status, headline, verdict, tables, sections)
+        yield "bad", f"The starting model of {', '.join(seen)} had seen some test images."
+    if failed := [name for name, x in runs.items() if not x["export"]["budget"]["met"]]:
+        yield "bad", f"The int8 file of {', '.join(failed)} misses its accuracy budget."
 
 
 def _int8(results: Mapping[str, Json]) -> Json:
@@ -119,13 +131,14 @@ def _device_tables(runs: Runs) -> Iterator[Table]:
 
 
 def _plots(runs: Runs) -> Iterator[Plot]:
-    costs = {"GMAC": ("By arithmetic.", {n: x["export"]["macs"] / 1e9 for n, x in runs.items()})}
+    macs = {name: results["export"]["macs"] / 1e9 for name, results in runs.items()}
+    costs = [("By arithmetic.", "GMAC", macs)]
     for device, timings in _timings(runs).items():
         times = {name: timing["median_ms"] for name, (timing, _) in timings.items()}
-        costs[f"Milliseconds|{device}"] = f"By latency on {device}.", times
-    for label, (caption, cost) in costs.items():
+        costs.append((f"By latency on {device}.", "Milliseconds", times))
+    for caption, unit, cost in costs:
         points = [Point(x, _int8(runs[name])["dice"], name) for name, x in cost.items()]
-        across = Axis.around(label.partition("|")[0], (0, *cost.values()))
+        across = Axis.around(unit, (0, *cost.values()))
         up = Axis.around("int8 Dice", (point.y + x for point in points for x in (-0.002, 0.002)))
         yield Plot(caption, across, up, [Series("", points, named=True)])
 
