@@ -67,10 +67,8 @@ def _near_copies(thumbnails: np.ndarray) -> list[tuple[int, int]]:
     coarse = cells.reshape(len(cells), -1)
     means, squares, links = coarse.mean(axis=1), np.square(coarse).sum(axis=1), []
     for start in range(1, len(coarse), _BLOCK):
-        stop, low = (
-            min(start + _BLOCK, len(coarse)),
-            np.searchsorted(means, means[start] - _MOST_MEAN),
-        )
+        stop = min(start + _BLOCK, len(coarse))
+        low = np.searchsorted(means, means[start] - _MOST_MEAN)
         later = np.arange(start, stop)[:, np.newaxis] <= np.arange(low, stop)
         for way in range(8):
             turned = _turned(cells[start:stop], way).reshape(stop - start, -1)

@@ -42,11 +42,10 @@ def read_coco(path: Path) -> Coco | None:
         for image in content["images"]:
             name, own = image["file_name"], marks[str(image["id"])]
             found = [x for mark in own for x in _shapes(path, image, mark, labels)]
-            shapes = tuple(x for x in found if isinstance(x, Runs) or len(x.points) > 2)
             size = (int(image["height"]), int(image["width"])) if image.get("height") else None
             if name in drawings:
                 raise DataError(f"{path} lists {name} twice. Keep one.")
-            drawings[name] = Drawing((path,), shapes, size, len(found) - len(shapes))
+            drawings[name] = Drawing.of([path], found, size)
         return Coco(path, drawings, list(labels.values()))
 
 

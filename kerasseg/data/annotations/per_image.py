@@ -38,8 +38,7 @@ def read_drawing(paths: Sequence[Path], yolo_names: Mapping[int, str]) -> Drawin
                 found += [_labelme(path, shape) for shape in drawn["shapes"]]
                 if drawn.get("imageHeight") and drawn.get("imageWidth"):
                     size = int(drawn["imageHeight"]), int(drawn["imageWidth"])
-    shapes = tuple(x for x in found if x and (isinstance(x, Runs) or len(x.points) > 2))
-    return Drawing(tuple(paths), shapes, size, len(found) - len(shapes))
+    return Drawing.of(paths, found, size)
 
 
 def _labelme(path: Path, shape: dict[str, Any]) -> Shape | None:

@@ -1,5 +1,6 @@
 """Labelled shapes, and the pixels that they cover."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,10 +55,8 @@ class Polygon:
         starts = self.points * (size[::-1] if self.in_shares else 1) - 0.5
         cells = np.ceil(starts).clip(0, size[::-1]).astype(int)
         (left, top), (right, bottom) = cells.min(axis=0), cells.max(axis=0)
-        ends, rows = (
-            np.roll(starts, -1, axis=0),
-            np.sort([cells[:, 1], np.roll(cells[:, 1], -1)], 0),
-        )
+        ends = np.roll(starts, -1, axis=0)
+        rows = np.sort([cells[:, 1], np.roll(cells[:, 1], -1)], 0)
         crossings = np.zeros((bottom - top, right - left + 1), np.uint8)
         for first in range(0, len(starts), _EDGES_AT_ONCE):
             low, high = rows[:, first : first + _EDGES_AT_ONCE]
@@ -102,6 +101,14 @@ class Drawing:
     shapes: tuple[Shape, ...]
     size: Size | None = None
     skipped: int = 0
+
+    @classmethod
+    def of(
+        cls, paths: Sequence[Path], found: Sequence[Shape | None], size: Size | None
+    ) -> "Drawing":
+        """Keep the shapes that have an area. None stands for a line or a point."""
+        shapes = tuple(x for x in found if x and (isinstance(x, Runs) or len(x.points) > 2))
+        return cls(tuple(paths), shapes, size, len(found) - len(shapes))
 
     def read(self, encoding: MaskEncoding, size: Size) -> np.ndarray:
         """Paint the shapes in order. One that other classes have nearly hidden comes to the top."""
