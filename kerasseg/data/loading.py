@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from kerasseg.data.annotations import per_image
 from kerasseg.data.annotations.labels import label_encoding
 from kerasseg.data.annotations.shapes import Drawing
 from kerasseg.data.dataset import Dataset, Sample
-from kerasseg.data.discovery import discover
+from kerasseg.data.discovery import Found, discover
 from kerasseg.data.duplicates import Likeness, originals
 from kerasseg.data.encodings import adopt_encoding, as_grey, infer_encoding, stated_encoding
 from kerasseg.data.images import read_image
@@ -68,17 +68,8 @@ def load_dataset(
     classes, stated = _read_classes(classes)
     folder = Path(root).expanduser()
     found = discover(folder, images, masks)
-    class_ids = _classes_of_kinds(list(found.pairs.values()), classes)
-    # With no file of names, YOLO's numbers are those of the named classes.
-    numbered = [name for name in (classes or ())[1:] if not re.fullmatch(r"class \d+", name)]
-    inspect = partial(_inspect, found.declared or dict(enumerate(numbered)), class_ids)
-    results = in_parallel(inspect, found.pairs.values())
-    faults = [fault for result in results if isinstance(result, list) for fault in result]
-    named = zip(found.pairs.items(), results, strict=True)
-    sound = [(name, pair, x) for (name, pair), x in named if isinstance(x, _Facts)]
-    facts = [x for _, _, x in sound]
-    if not facts:
-        raise DataError(*faults)
+    sound, faults = _inspect_all(found, classes)
+    facts = list(sound.values())
     try:
         if stated and (surveys := [x.survey for x in facts if x.survey]):
             encoding = stated_encoding(surveys, stated, ignore)
@@ -87,15 +78,8 @@ def load_dataset(
     except DataError as error:
         faults += error.faults
         encoding = MaskEncoding((0, 1))
-    firsts = originals([x.likeness for x in facts], [_source(pair) for _, pair, _ in sound])
-    copied = {first for index, first in enumerate(firsts) if first != index}
-    samples = tuple(
-        Sample(name, pair.image, x.label, encoding, x.size, pair.split, original=original)
-        for (name, pair, x), first in zip(sound, firsts, strict=True)
-        for original in [sound[first][0] if first in copied else None]
-    )
     names = tuple(classes or _default_names(encoding))
-    data = Dataset(samples, names, encoding, tuple(found.notes))
+    data = Dataset(_samples(found.pairs, sound, encoding), names, encoding, tuple(found.notes))
     if not faults:
         data = with_listed_patients(
             with_listed_splits(data, folder, splits, found.lists), folder, patients
@@ -114,6 +98,22 @@ class _Facts:
     likeness: Likeness
     label: MaskFiles | Drawing
     survey: MaskSurvey | None
+
+
+def _inspect_all(
+    found: Found, classes: Sequence[str] | None
+) -> tuple[dict[str, _Facts], list[str]]:
+    """Read every pair. Return the facts of the sound ones, by name, and the others' faults."""
+    class_ids = _classes_of_kinds(list(found.pairs.values()), classes)
+    # With no file of names, YOLO's numbers are those of the named classes.
+    numbered = [name for name in (classes or ())[1:] if not re.fullmatch(r"class \d+", name)]
+    inspect = partial(_inspect, found.declared or dict(enumerate(numbered)), class_ids)
+    results = in_parallel(inspect, found.pairs.values())
+    faults = [fault for result in results if isinstance(result, list) for fault in result]
+    sound = {name: x for name, x in zip(found.pairs, results, strict=True) if isinstance(x, _Facts)}
+    if not sound:
+        raise DataError(*faults)
+    return sound, faults
 
 
 def _inspect(
@@ -144,6 +144,21 @@ def _inspect(
             "Export the mask at the image's size."
         ]
     return _Facts((height, width), Likeness.of(image), label, survey)
+
+
+def _samples(
+    pairs: dict[str, Pair], sound: dict[str, _Facts], encoding: MaskEncoding
+) -> tuple[Sample, ...]:
+    """Make the samples, giving each picture that has copies the name of the first."""
+    names = list(sound)
+    firsts = originals([x.likeness for x in sound.values()], [_source(pairs[x]) for x in names])
+    copied = {first: names[first] for index, first in enumerate(firsts) if first != index}
+    samples = []
+    for name, first in zip(names, firsts, strict=True):
+        pair, facts = pairs[name], sound[name]
+        sample = Sample(name, pair.image, facts.label, encoding, facts.size, pair.split)
+        samples.append(replace(sample, original=copied.get(first)))
+    return tuple(samples)
 
 
 def _source(pair: Pair) -> tuple[str | None, str] | None:
