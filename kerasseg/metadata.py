@@ -5,9 +5,11 @@ A `.keras` file is a zip archive and a `.tflite` file may end in one, so both ca
 
 import json
 import zipfile
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from kerasseg.data.dataset import Dataset
 from kerasseg.data.masks import MaskEncoding
 from kerasseg.errors import ModelError
 from kerasseg.resizing import DEFAULT_RESIZE
@@ -37,9 +39,14 @@ class Metadata:
     over_budget: float | None = None
 
 
-def merged_splits(*splits: dict[str, list[str]]) -> dict[str, list[str]]:
-    parts = dict.fromkeys(part for split in splits for part in split)
-    return {x: [*dict.fromkeys(mark for own in splits for mark in own.get(x, ()))] for x in parts}
+def extended_split(
+    known: dict[str, list[str]], parts: Mapping[str, Dataset]
+) -> dict[str, list[str]]:
+    """Add these images' fingerprints to a `Metadata.split`."""
+    merged = dict(known)
+    for part, data in parts.items():
+        merged[part] = [*dict.fromkeys([*known.get(part, ()), *(x.fingerprint() for x in data)])]
+    return merged
 
 
 def as_entry(metadata: Metadata) -> dict[str, str]:

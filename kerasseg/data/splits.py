@@ -34,9 +34,6 @@ class Split:
         """Build a split from sample names under the keys train, val and test."""
         return cls(*(data.select(names[part], part) for part in PARTS))
 
-    def fingerprints(self) -> dict[str, list[str]]:
-        return {part: [sample.fingerprint() for sample in getattr(self, part)] for part in PARTS}
-
     def names(self) -> dict[str, list[str]]:
         return {part: [sample.name for sample in getattr(self, part)] for part in PARTS}
 

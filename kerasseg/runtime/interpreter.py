@@ -11,8 +11,7 @@ import numpy as np
 
 from kerasseg.cores import all_cores
 from kerasseg.errors import ModelError, SettingError
-from kerasseg.runtime.names import DEFAULT_RUNTIME as DEFAULT_RUNTIME
-from kerasseg.runtime.names import RUNTIMES
+from kerasseg.runtime.names import DEFAULT_RUNTIME, RUNTIMES
 
 _FREE_SIDE = 256
 _INSTALL = 'With Python 3.11, in the kerasseg folder, run: pip install ".[tflite-runtime]"'

@@ -12,7 +12,7 @@ from kerasseg.data.dataset import Dataset
 from kerasseg.data.splits import Split
 from kerasseg.errors import ModelError, SettingError
 from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL, find_protocol
-from kerasseg.metadata import Metadata, merged_splits
+from kerasseg.metadata import Metadata, extended_split
 from kerasseg.resizing import DEFAULT_MASK_RESIZE, DEFAULT_RESIZE, MASK_RESIZES, RESIZES
 from kerasseg.runtime.tiling import check_overlap
 from kerasseg.training.batches import Batches, steps_per_epoch
@@ -143,5 +143,5 @@ class Recipe:
         data, overlap = self.split.train, self.tile_overlap
         if self.crops and overlap is None:
             overlap = min(graph.input_size(self.model)) // 8
-        marks = merged_splits(self._ancestors_split(), self.split.fingerprints())
+        marks = extended_split(self._ancestors_split(), vars(self.split))
         return Metadata(data.classes, data.encoding, self.resize, marks, overlap)

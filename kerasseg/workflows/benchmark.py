@@ -19,7 +19,7 @@ from kerasseg.input_ranges import PIXELS
 from kerasseg.progress import say
 from kerasseg.resizing import Size
 from kerasseg.runtime.device import Health, device_name, read_health
-from kerasseg.runtime.interpreter import DEFAULT_RUNTIME
+from kerasseg.runtime.names import DEFAULT_RUNTIME
 from kerasseg.runtime.timing import interleave
 from kerasseg.workflows.benchmark_job import Job, Loaded
 from kerasseg.workflows.child import Child

@@ -9,7 +9,7 @@ from kerasseg.errors import BudgetError, DataError, ModelError, SettingError
 from kerasseg.evaluation.protocols import DEFAULT_PROTOCOL
 from kerasseg.extras import require
 from kerasseg.files import PathLike, sha256
-from kerasseg.metadata import Metadata, merged_splits, read_metadata
+from kerasseg.metadata import Metadata, extended_split, read_metadata
 from kerasseg.progress import say
 from kerasseg.quantization import DEFAULT_BUDGET, TUNING_STEPS, Budget, LayerLoss
 from kerasseg.resizing import Size
@@ -190,8 +190,7 @@ def export_files(
     train, val = parts["train"], parts["val"]
     metadata = read_metadata(model) or Metadata(train.classes, train.encoding)
     # The files have seen the images that calibrate and choose them, whatever the model has.
-    marks = {part: [sample.fingerprint() for sample in own] for part, own in parts.items()}
-    metadata = replace(metadata, split=merged_splits(metadata.split, marks))
+    metadata = replace(metadata, split=extended_split(metadata.split, parts))
     job = Job(model, told, metadata, train, val, quantization.max_dice_drop)
     say("Exporting, with int8 calibrated on training images.")
     failure = f"The TFLite converter failed on {model}"

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from kerasseg.data.dataset import Dataset
 from kerasseg.data.splits import PARTS, random_split
 from kerasseg.errors import DataError, ModelError
@@ -48,8 +46,7 @@ def unseen(model: Path, data: Dataset) -> Dataset:
 
 
 def check_classes(model: Path, segmenter: Segmenter, data: Dataset) -> None:
-    predicted = max(2, segmenter.logits(np.zeros((*segmenter.size, 3), np.uint8)).shape[-1])
-    if predicted != len(data.classes):
+    if (predicted := segmenter.class_count) != len(data.classes):
         raise ModelError(
             f"{model} predicts {predicted} classes but the data has {len(data.classes)}, "
             "background included."

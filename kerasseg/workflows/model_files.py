@@ -11,7 +11,8 @@ from kerasseg.metadata import read_metadata
 from kerasseg.progress import native_logs_hidden, say
 from kerasseg.resizing import Size
 from kerasseg.runtime.foreign import ForeignModel
-from kerasseg.runtime.interpreter import DEFAULT_RUNTIME, TFLiteModel
+from kerasseg.runtime.interpreter import TFLiteModel
+from kerasseg.runtime.names import DEFAULT_RUNTIME
 from kerasseg.runtime.segmenter import Segmenter
 from kerasseg.workflows.backend import start_keras
 from kerasseg.workflows.recipe_file import classes_in, run_file

@@ -17,7 +17,7 @@ from kerasseg.runtime.segmenter import Segmenter
 
 _SIGNATURE = ("Software", "kerasseg")
 # One picture's are held whole, even with tiles, and take 12 bytes each on the way.
-_MOST_PROBABILITIES = 100_000_000
+_MOST_PROBABILITIES = 250_000_000
 
 
 def is_own_picture(path: Path) -> bool:

@@ -151,7 +151,9 @@ class RunFolder(Results):
         try:
             lock.acquire(blocking=False)
         except filelock.Timeout:
-            raise SettingError(f"Another run is using {self.path}. Pass another --out.") from None
+            raise SettingError(
+                f"Another run is using {self.path}. Wait for it, or name another folder."
+            ) from None
         try:
             remove_drafts(self.path)
             yield

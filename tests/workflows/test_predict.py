@@ -78,11 +78,11 @@ def test_probabilities_sum_to_one_and_agree_with_the_mask(model, source, tmp_pat
 
 
 def test_probabilities_past_the_limit_are_refused_and_the_rest_go_on(model, source, tmp_path):
-    Image.new("1", (10_000, 5001)).save(source / "slide.png")
+    Image.new("1", (12_500, 10_001)).save(source / "slide.png")
     result = kerasseg.predict(model, source, out=tmp_path / "out", probabilities=True)
     assert names(result, tmp_path / "out") == ["a.npy", "ward/b.npy"]
     (failure,) = result.failures
-    assert "slide.png is 10000x5001, which for 2 classes is past the limit" in failure
+    assert "slide.png is 12500x10001, which for 2 classes is past the limit" in failure
 
 
 def test_areas_count_each_class_and_names_stay_text(model, source, tmp_path):
