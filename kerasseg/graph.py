@@ -12,7 +12,7 @@ from kerasseg.errors import ModelError
 from kerasseg.layers.composite import Composite
 from kerasseg.resizing import Size
 
-Calls = Mapping[Any, Callable[..., Any]]
+Calls = Mapping[keras.Layer, Callable[..., Any]]
 
 
 def rebuild(model: keras.Model, call: Callable[..., Any]) -> keras.Model:

@@ -29,7 +29,8 @@ def _dice(targets: Any, weights: Any, logits: Any, squared: bool = False) -> Any
 
 
 def _crossentropy(targets: Any, weights: Any, logits: Any, balanced: bool = False) -> Any:
-    one_hot = ops.concatenate([1 - ops.sum(targets, axis=-1, keepdims=True), targets], axis=-1)
+    if balanced or logits.shape[-1] > 1:
+        one_hot = ops.concatenate([1 - ops.sum(targets, axis=-1, keepdims=True), targets], axis=-1)
     if logits.shape[-1] == 1:
         losses = ops.softplus(logits) - logits * targets
     else:
@@ -44,12 +45,13 @@ def _crossentropy(targets: Any, weights: Any, logits: Any, balanced: bool = Fals
 
 def _near_boundaries(targets: Any, valid: Any) -> Any:
     """Return (B, H, W, 1): the share of a pixel's 20 px neighbourhood that has another label."""
-    # A 20x20 pool at full size is slow, so this blurs cells of 4x4.
-    size = ops.shape(targets)[1:3]
-    cells = ops.concatenate([targets, valid], axis=-1)
-    cells = ops.average_pool(ops.pad(cells, [[0, 0], [8, 8], [8, 8], [0, 0]]), 4, 4)
-    blurred = ops.image.resize(ops.average_pool(cells, 5, 1), size)
-    shares = blurred[..., :-1] / ops.maximum(blurred[..., -1:], _SMOOTHING)
+
+    def blurred(x: Any) -> Any:
+        # A 20x20 pool at full size is slow, so this blurs cells of 4x4.
+        cells = ops.average_pool(ops.pad(x, [[0, 0], [8, 8], [8, 8], [0, 0]]), 4, 4)
+        return ops.image.resize(ops.average_pool(cells, 5, 1), ops.shape(x)[1:3])
+
+    shares = blurred(targets) / ops.maximum(blurred(valid), _SMOOTHING)
     return ops.max(ops.abs(shares - targets), axis=-1, keepdims=True)
 
 

@@ -81,5 +81,6 @@ def test_frozen_layers_count():
     model = keras.Sequential(
         [keras.Input((4, 4, 3)), layers.Conv2D(2, 1), layers.BatchNormalization()]
     )
-    model.trainable = False
+    for layer in model.layers:
+        layer.trainable = False
     assert count(model).parameters == 3 * 2 + 2 + 2 + 2

@@ -1,8 +1,9 @@
 """Time kerasseg on generated images. Run it on an idle machine.
 
-python tools/speed.py commands          each command and its Python call, small and large
-python tools/speed.py steps [MODEL...]  a training step of each model on each backend
-python tools/speed.py feeding           `fit`'s images a second against a bare `model.fit`
+python tools/speed.py commands   each command and its Python call, small and large
+python tools/speed.py steps      a training step of each model on each backend
+python tools/speed.py settings   a step of EdgeUNet small, with each default changed
+python tools/speed.py feeding    `fit`'s images a second against a bare `model.fit`
 """
 
 import itertools
@@ -13,9 +14,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from generate_images import generate
@@ -25,7 +30,7 @@ from kerasseg.workflows import backend as backends
 
 ROOT = Path(__file__).parents[1]
 KERAS, INT8 = (ROOT / f"tflite/edge_unet_small_kvasir{x}" for x in (".keras", "_int8.tflite"))
-COUNTS, STEP_SIDE, STEP_BATCH = (20, 1000), 128, 4
+COUNTS = 20, 1000
 
 
 def seconds(call: Callable[[], object]) -> float:
@@ -65,27 +70,53 @@ def commands(folder: Path) -> None:
             print(f"| `{verb}` | {count} | {outside:.2f} | {inside:.2f} |", flush=True)
 
 
-def steps(names: list[str]) -> None:
+def steps() -> None:
+    print("| Model | Backend | Step (s) | First step (s) |\n| --- | --- | ---: | ---: |")
     for backend in backends.BACKENDS:
-        environment = {**os.environ, "KERAS_BACKEND": backend}
-        subprocess.run([sys.executable, __file__, "step", *names], env=environment, check=True)
+        in_a_process(partial(_every_model, backend), KERAS_BACKEND=backend)
 
 
-def step(names: list[str]) -> None:
+def settings() -> None:
+    print("| Change | Step (s) | First step (s) |\n| --- | ---: | ---: |")
+    small = partial(_step, "EdgeUNet", (16, 176, 192))
+    in_a_process(partial(small, "None"))
+    in_a_process(partial(small, "Keras's own kernels", stock=True))
+    in_a_process(partial(small, "oneDNN off"), TF_ENABLE_ONEDNN_OPTS="0")
+    in_a_process(partial(small, "One operator at a time"), TF_NUM_INTEROP_THREADS="1")
+    in_a_process(partial(small, "XLA", stock=True, xla=True))
+
+
+def in_a_process(call: Callable[[], None], **environment: str) -> None:
+    with patch.dict(os.environ, environment), ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        pool.submit(call).result()
+
+
+def _every_model(backend: str) -> None:
+    backends.start_keras()
+    for name in kerasseg.models.__all__:
+        _step(name, (4, 128, 128), f"{name} | {backend}")
+
+
+def _step(
+    name: str, shape: tuple[int, ...], label: str, stock: bool = False, xla: bool = False
+) -> None:
     backend = backends.start_keras()
     from kerasseg.training.kernels import fast_kernels
 
     backends.prepare_to_train()
-    images = np.random.default_rng(0).integers(0, 256, (STEP_BATCH, STEP_SIDE, STEP_SIDE, 3))
-    batch = images.astype(np.uint8), (images[..., 0] > 127).astype(np.uint8)
-    for name in names or kerasseg.models.__all__:
-        options = {"encoder_weights": None} if name == "EdgeUNet" else {}
-        with backends.precision_scope(backends.choose_precision(None, backend)):
-            model = getattr(kerasseg.models, name)(images.shape[1:], **options)
-        model.compile(kerasseg.adamw(1e-3, 0.05), kerasseg.losses.DiceCrossentropy())
-        with fast_kernels(model):
-            first, *rest = (seconds(partial(model.train_on_batch, *batch)) for _ in range(3))
-        print(f"{name} on {backend}: {min(rest):.2f} s a step, and {first:.0f} s for the first")
+    images = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
+    batch = images, (images[..., 0] > 127).view(np.uint8)
+    options = {"encoder_weights": None} if name == "EdgeUNet" else {}
+    with backends.precision_scope(backends.choose_precision(None, backend)):
+        model = getattr(kerasseg.models, name)(images.shape[1:], **options)
+    optimizer = kerasseg.adamw(kerasseg.cosine_schedule(1e-3, steps=100), 0.05)
+    model.compile(optimizer, kerasseg.losses.DiceCrossentropy(), jit_compile=xla or "auto")
+    optimizer.build(model.trainable_variables)
+    with nullcontext() if stock else fast_kernels(model):
+        first, times = seconds(step := partial(model.train_on_batch, *batch)), list[float]()
+        while sum(times) < 3:
+            times.append(seconds(step))
+    print(f"| {label} | {statistics.median(times):.2f} | {first:.1f} |", flush=True)
 
 
 def feeding(folder: Path) -> None:
@@ -115,10 +146,7 @@ def feeding(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] in (["steps"], ["step"]):
-        globals()[sys.argv[1]](sys.argv[2:])
-    elif sys.argv[1:] in (["commands"], ["feeding"]):
-        with tempfile.TemporaryDirectory() as temporary:
-            globals()[sys.argv[1]](Path(temporary))
-    else:
-        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as temporary:
+        jobs = {x.__name__: partial(x, Path(temporary)) for x in (commands, feeding)}
+        jobs |= {x.__name__: x for x in (steps, settings)}
+        jobs.get(" ".join(sys.argv[1:]), partial(sys.exit, __doc__))()

@@ -14,7 +14,7 @@ from kerasseg.models.blocks import (
     normalise,
     upsample,
 )
-from kerasseg.models.encoders import encode
+from kerasseg.models.encoders import encode, freeze
 from kerasseg.models.pretrained import IMAGENET, load_encoder_weights
 
 
@@ -26,7 +26,6 @@ class _Size:
     widths: dict[int, int]
 
 
-_DROP_PATH = 0.2
 SIZES = {
     "small": _Size((176, 192, 3), "mobilenetv2", {16: 64, 8: 32, 4: 32, 2: 16}),
     "large": _Size((288, 288, 3), "efficientnet_lite0", {16: 96, 8: 64, 4: 48, 2: 32}),
@@ -41,6 +40,8 @@ def EdgeUNet(
     output_stride: int = 8,
     encoder: str | None = None,
     encoder_weights: PathLike | None = IMAGENET,
+    drop_path: float = 0.2,
+    frozen_stride: int = 0,
 ) -> keras.Model:
     """An ImageNet encoder and a light DSConv decoder, made of operators that XNNPACK runs in int8.
 
@@ -55,6 +56,9 @@ def EdgeUNet(
             there. 8 suits lesions and organs, and 2 suits nuclei and vessels.
         encoder: mobilenetv2 (small's), efficientnet_lite0 (large's) or mobilenetv4.
         encoder_weights: "imagenet" to download them, a timm safetensors file, or None.
+        drop_path: The chance that training skips one of the encoder's deepest residual blocks.
+        frozen_stride: Training leaves the encoder alone down to maps of this stride. Its largest
+            maps cost the most to train, and their pretrained filters suit most images.
 
     >>> EdgeUNet((48, 80, 3), num_classes=3, encoder_weights=None).output_shape
     (None, 48, 80, 3)
@@ -63,10 +67,12 @@ def EdgeUNet(
         raise SettingError(f"size must be {' or '.join(SIZES)}. Received: {size!r}")
     if output_stride not in (2, 4, 8):
         raise SettingError(f"output_stride must be 2, 4 or 8. Received: {output_stride!r}")
+    if not 0 <= drop_path < 1:
+        raise SettingError(f"drop_path must be from 0 to below 1. Received: {drop_path!r}")
     preset = SIZES[size]
     encoder = encoder or preset.encoder
     images = image_input(input_shape or preset.input_shape, multiple=16)
-    features = encode(normalise(images), encoder, _DROP_PATH)
+    features = encode(normalise(images), encoder, drop_path)
     x = features[32]
     for stride, width in preset.widths.items():
         if stride >= output_stride:
@@ -78,6 +84,7 @@ def EdgeUNet(
         x = upsample(x, "logits4", dtype="float32")
     logits = upsample(x, "logits", min(output_stride, 4), dtype="float32")
     model = keras.Model(images, logits, name=f"edge_unet_{size}")
+    freeze(model, frozen_stride)
     if encoder_weights is not None:
         load_encoder_weights(model, encoder, encoder_weights)
     return model

@@ -158,6 +158,14 @@ def encode(pixels: Tensor, name: str, drop_path: float = 0.0) -> dict[int, Tenso
     return features
 
 
+def freeze(model: keras.Model, stride: int) -> None:
+    """Stop training the encoder's layers whose maps have at most this stride."""
+    reached = 1
+    for layer in (layer for layer in model.layers if layer.name.startswith(PREFIX)):
+        reached *= getattr(layer, "strides", [1])[0]
+        layer.trainable = reached > stride
+
+
 def _apply(x: Tensor, unit: _Unit, key: str, relu_cap: float | None) -> Tensor:
     name, padding = layer_name(key + unit.conv), "same"
     if unit.stride == 2:

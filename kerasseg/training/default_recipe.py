@@ -20,23 +20,28 @@ def recipe(
     upright: bool = False,
     colour: bool = True,
     validation_images: int = 300,
+    frozen_stride: int = 4,
     size: str = "small",
-    learning_rate: float = 3e-3,
-    encoder_learning_rate: float = 1e-3,
+    learning_rate: float = 6e-3,
+    encoder_learning_rate: float = 1.5e-3,
     weight_decay: float = 0.05,
     encoder_weights: str | None = "imagenet",
     start_from: str | None = None,
 ) -> kerasseg.Recipe:
+    split = kerasseg.random_split(kerasseg.inherit_split(start_from, data) if start_from else data)
+    # A run of few passes cannot overfit, and skipping blocks only slows its learning.
+    is_brief = not tiles and steps * batch_size < 50 * len(split.train)
     model = kerasseg.models.EdgeUNet(
         (height, width, 3),
         len(data.classes),
         size=size,
         output_stride=output_stride,
         encoder_weights=None if start_from else encoder_weights,
+        drop_path=0 if is_brief else 0.2,
+        frozen_stride=frozen_stride if start_from or encoder_weights else 0,
     )
     if start_from:
         kerasseg.transfer_weights(start_from, model)
-        data = kerasseg.inherit_split(start_from, data)
     return kerasseg.Recipe(
         model=model,
         optimizer=kerasseg.adamw(
@@ -45,7 +50,7 @@ def recipe(
             encoder_rate=kerasseg.cosine_schedule(encoder_learning_rate, steps=steps),
         ),
         loss=kerasseg.losses.DiceCrossentropy(boundary_weight=0 if tiles else 5),
-        split=kerasseg.random_split(data),
+        split=split,
         augmentation=kerasseg.Augmentation(
             flips=not upright,
             turns=not upright,

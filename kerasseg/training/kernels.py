@@ -42,7 +42,7 @@ def fast_kernels(model: keras.Model, lone_images: bool = False) -> Iterator[None
 
 def folded_norms(flat: keras.Model, only_frozen: bool = False) -> graph.Calls:
     """Return calls under which convolutions do their batch norms' work in inference."""
-    nodes, calls = graph.nodes(flat), {}
+    nodes, calls = graph.nodes(flat), dict[keras.Layer, Callable[..., Any]]()
     uses = Counter(node.operation for node in nodes)
     reads = Counter(parent for node in nodes for parent in node.parent_nodes)
     reads.update(node for node in nodes if node.outputs[0] is flat.outputs[0])

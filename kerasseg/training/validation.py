@@ -19,7 +19,8 @@ class Validator:
 
     def __init__(self, recipe: Recipe) -> None:
         self.model: keras.Model = float32_copy(recipe.model)
-        self.model.trainable = True
+        for layer in self.model._flatten_layers():
+            layer.trainable = True
         self._folded = folded_norms(graph.flatten(self.model))
         self.metadata = self.model.kerasseg_metadata = recipe.metadata()
         self._data = recipe.split.val.spread(recipe.validation_images or len(recipe.split.val))

@@ -28,7 +28,7 @@ def test_large_objects_are_seen_whole_in_the_images_aspect(tmp_path):
 
     chosen = planned(tmp_path, (400, 800), blob)
     assert (chosen["height"], chosen["width"], chosen["output_stride"]) == (128, 256, 8)
-    assert not chosen["tiles"]
+    assert (chosen["tiles"], chosen["frozen_stride"]) == (False, 4)
     assert not chosen["upright"]
 
 
@@ -39,6 +39,7 @@ def test_thin_objects_are_seen_in_tiles_unless_the_images_are_small(tmp_path):
     large, small = (planned(tmp_path / str(x), (x, x), threads) for x in (600, 96))
     assert (large["tiles"], large["height"], large["output_stride"]) == (True, 192, 2)
     assert (small["tiles"], small["height"], small["output_stride"]) == (False, 96, 2)
+    assert large["frozen_stride"] == small["frozen_stride"] == 0
 
 
 def test_left_and_right_organs_are_not_flipped(tmp_path):

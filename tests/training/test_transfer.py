@@ -5,9 +5,11 @@ import pytest
 from support import randomise
 
 import kerasseg
+from kerasseg.metadata import Metadata
 from kerasseg.models import EdgeUNet
 from kerasseg.saving import save_model
 from kerasseg.training import default_recipe
+from kerasseg.training.loop import Store, train
 
 
 @pytest.fixture(scope="module")
@@ -44,3 +46,20 @@ def test_fine_tuning_is_not_tested_on_what_the_first_model_saw(lesions, tmp_path
     careless = replace(second, split=kerasseg.random_split(data))
     seen = {sample.name for sample in (*first.split.train, *first.split.val)}
     assert careless.seen_before() == len(seen & set(careless.split.names()["test"])) > 0
+
+
+def test_pretrained_first_layers_stay_as_they_are_and_are_saved_unfrozen(lesions, tmp_path):
+    data, small = kerasseg.load_dataset(lesions), {"height": 32, "width": 32, "steps": 2}
+    start = EdgeUNet((32, 32, 3), encoder_weights=None)
+    save_model(start, tmp_path / "start.keras", Metadata(data.classes, data.encoding))
+    recipe = default_recipe.recipe(data, start_from=tmp_path / "start.keras", **small)
+    train(recipe, Store(tmp_path / "best.keras", tmp_path / "state.npz"), seed=0)
+    best = kerasseg.load_model(tmp_path / "best.keras")
+    for layer in (layer for layer in best.layers if layer.weights):
+        same = all(
+            map(np.array_equal, layer.get_weights(), start.get_layer(layer.name).get_weights())
+        )
+        assert same == (layer.name.startswith("encoder") and layer.output.shape[1] >= 32 / 4)
+        assert layer.trainable
+    untrained = default_recipe.recipe(data, encoder_weights=None, **small).model
+    assert all(layer.trainable for layer in untrained.layers)

@@ -11,7 +11,7 @@ import copy
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -32,10 +32,6 @@ from kerasseg.workflows.backend import keep_freed_memory
 BATCH_SIZE, WARMUP = 8, 0.03
 # Scoring takes training time, and the early weights are never the best.
 FIRST_SCORED, SCORINGS = 0.5, 12
-# The default recipe's, which short runs learn from faster than from the strong one.
-MILD = kerasseg.Augmentation(
-    rotation=45, zoom=1.3, stretch=1.2, shift=0.1, outside=0, saturation=0.4, tint=0.1, blur=1.0
-)
 Pairs = list[tuple[np.ndarray, np.ndarray]]
 
 
@@ -60,8 +56,15 @@ def validate(network: nn.Module, pairs: Pairs, bfloat16: bool) -> float:
     return float(np.mean(list(map(mean_dice, masks, found.numpy().view(np.uint8)))))
 
 
-def batches(pairs: Pairs, augmentation: kerasseg.Augmentation) -> Iterator[tuple[np.ndarray, ...]]:
-    rng = np.random.default_rng(0)
+def weakened(strength: float) -> kerasseg.Augmentation:
+    """Short runs may learn faster from less than the strong augmentation."""
+    ranges = ("rotation", "shift", "contrast", "brightness", "saturation", "tint", "blur")
+    scaled = {name: strength * getattr(STRONG, name) for name in ranges}
+    return replace(STRONG, zoom=STRONG.zoom**strength, stretch=STRONG.stretch**strength, **scaled)
+
+
+def batches(pairs: Pairs, options: argparse.Namespace) -> Iterator[tuple[np.ndarray, ...]]:
+    rng, augmentation = np.random.default_rng(options.seed), weakened(options.strength)
     while True:
         order = rng.permutation(len(pairs))[: len(pairs) // BATCH_SIZE * BATCH_SIZE]
         for chosen in order.reshape(-1, BATCH_SIZE):
@@ -71,21 +74,23 @@ def batches(pairs: Pairs, augmentation: kerasseg.Augmentation) -> Iterator[tuple
 
 def main(options: argparse.Namespace) -> None:
     keep_freed_memory()
-    torch.manual_seed(0)
+    torch.manual_seed(options.seed)
     split = kerasseg.random_split(kerasseg.load_dataset(options.data), as_published=True)
     train, val = resized(split.train, options.size), resized(split.val, options.size)
     network = smp_unet(pretrained=True).to(memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
     dice, entropy = smp.losses.DiceLoss("binary"), nn.BCEWithLogitsLoss()
+    group = 1 if options.per_image else BATCH_SIZE
     start, done, due, best = time.monotonic(), 0.0, FIRST_SCORED, -1.0
     bfloat16, weights = cpu_has("avx512_bf16"), network.state_dict()
-    for steps, (images, masks) in enumerate(batches(train, MILD if options.steps else STRONG), 1):
+    for steps, (images, masks) in enumerate(batches(train, options), 1):
         shape = min(0.1 + done / WARMUP, (1 + math.cos(math.pi * done)) / 2)
         optimizer.param_groups[0]["lr"] = options.rate * shape
         output = logits(network.train(), images, bfloat16)
         target = torch.from_numpy(masks)[:, None].float()
         optimizer.zero_grad()
-        (dice(output, target) + entropy(output, target)).backward()
+        overlaps = list(map(dice, output.split(group), target.split(group)))
+        (torch.stack(overlaps).mean() + entropy(output, target)).backward()
         optimizer.step()
         minutes = (time.monotonic() - start) / 60
         done = steps / options.steps if options.steps else minutes / options.minutes
@@ -115,5 +120,8 @@ if __name__ == "__main__":
     length.add_argument("--steps", type=int)
     parser.add_argument("--size", type=int, default=SIZE)
     parser.add_argument("--rate", type=float, default=1e-3)
+    parser.add_argument("--strength", type=float, default=1, help="of the augmentation, up to 1")
+    parser.add_argument("--per-image", action="store_true", help="Dice loss for each image")
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--result", type=Path)
     main(parser.parse_args())
