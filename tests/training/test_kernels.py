@@ -10,8 +10,7 @@ from support import pixels, randomise
 import kerasseg
 from kerasseg import graph
 from kerasseg.training.kernels import fast_kernels, folded_norms
-
-pytestmark = pytest.mark.every_backend
+from kerasseg.workflows.backend import precision_scope
 
 
 def weights_after(scope, model, optimizer, images=3, steps=1):
@@ -41,6 +40,7 @@ def assert_as_in_keras(build, optimizer, scope=fast_kernels, **options):
         np.testing.assert_allclose(fast, plain, rtol=1e-3, atol=1e-4)
 
 
+@pytest.mark.every_backend
 @pytest.mark.parametrize(
     "shape",
     [
@@ -80,6 +80,19 @@ def test_adam_ends_where_keras_own_would(optimizer):
     assert_as_in_keras(build, optimizer, steps=4)
 
 
+@pytest.mark.every_backend
+def test_frozen_layers_keep_mixed_precision():
+    with precision_scope("bfloat16"):
+        ours, theirs = network(frozen=2), network(frozen=2)
+    with graph.calls_replaced(folded_norms(ours, only_frozen=True)):
+        found = ours.layers[2](ours.layers[1](pixels(2, 12, 9) / 255))
+    expected = theirs.layers[2](theirs.layers[1](pixels(2, 12, 9) / 255))
+    assert found.dtype == expected.dtype
+    both = (keras.ops.convert_to_numpy(keras.ops.cast(x, "float32")) for x in (found, expected))
+    np.testing.assert_allclose(*both, atol=0.05)
+
+
+@pytest.mark.every_backend
 def test_a_norm_is_folded_only_where_nothing_else_sees_its_input():
     def norm(x):
         return layers.BatchNormalization()(x)
