@@ -139,7 +139,9 @@ def feeding(folder: Path) -> None:
     bare.model.compile(bare.optimizer, bare.loss, metrics=[kerasseg.metrics.Dice()])
     with fast_kernels(bare.model):
         repeated = (batch for _ in itertools.count())
-        bare.model.fit(repeated, steps_per_epoch=each, epochs=3, callbacks=[clock], verbose=0)
+        bare.model.fit(
+            repeated, steps_per_epoch=each, epochs=3, callbacks=[clock], shuffle=False, verbose=0
+        )
     ours = bare.length()[1] * bare.batch_size / epoch
     theirs = 2 * each * bare.batch_size / (marks[2] - marks[0])
     print(f"fit: {ours:.1f} images a second. Bare: {theirs:.1f}. That is {ours / theirs:.1%}.")

@@ -5,6 +5,7 @@ import statistics
 import keras
 
 from kerasseg import graph
+from kerasseg.cores import ahead
 from kerasseg.data.cache import PairCache
 from kerasseg.evaluation.overlap import mean_dice, present_classes
 from kerasseg.resizing import logits_to_mask
@@ -46,8 +47,10 @@ class Validator:
             return {"val_dice": statistics.fmean(dices)}
         # Compiling it for `evaluate` would put the loss into the saved file.
         loss, scores = 0.0, list[float]()
-        for images, masks in map(self._batches.__getitem__, range(len(self._batches))):
-            logits = self.model.predict_on_batch(images.astype("float32"))
+        batches = map(self._batches.__getitem__, range(len(self._batches)))
+        for logits, masks in ahead(
+            (self.model.predict_on_batch(x.astype("float32")), y) for x, y in batches
+        ):
             loss += len(masks) * float(keras.ops.mean(self._loss(masks, logits)))
             scores += map(mean_dice, masks, (logits_to_mask(x, x.shape[:2]) for x in logits))
         return {"val_dice": statistics.fmean(scores), "val_loss": loss / len(scores)}

@@ -78,9 +78,12 @@ def precision_scope(precision: str) -> Iterator[None]:
 
 
 def prepare_to_train(seed: int = 0) -> None:
+    import cv2
     import keras
 
     keras.utils.set_random_seed(seed)
+    # On one small image OpenCV's threads gain nothing, and spin on the cores that train.
+    cv2.setNumThreads(1)
     keep_freed_memory()
     if keras.backend.backend() == "tensorflow" and not gpu_use("tensorflow"):
         import tensorflow as tf
