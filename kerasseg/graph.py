@@ -1,5 +1,6 @@
 """Look inside and rebuild functional Keras models. Rebuilt graphs share the original's weights."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -46,6 +47,12 @@ def nodes(model: keras.Model) -> list[Any]:
     by_depth = getattr(model, "_functional", model)._nodes_by_depth
     ordered = (node for depth in sorted(by_depth, reverse=True) for node in by_depth[depth])
     return [node for node in ordered if not node.is_input]
+
+
+def only_calls(model: keras.Model) -> list[Any]:
+    """List the calls of layers that the graph uses once, and so in one place and at one size."""
+    uses = Counter(node.operation for node in nodes(model))
+    return [node for node in nodes(model) if uses[node.operation] == 1]
 
 
 def parents(model: keras.Model) -> dict[Any, list[Any]]:

@@ -11,7 +11,7 @@ from kerasseg.evaluation.overlap import mean_dice, present_classes
 from kerasseg.resizing import logits_to_mask
 from kerasseg.runtime.segmenter import Segmenter
 from kerasseg.saving import float32_copy
-from kerasseg.training.kernels import folded_norms
+from kerasseg.training.fast_norms import folded_norms
 from kerasseg.training.recipe import Recipe
 
 

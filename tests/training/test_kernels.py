@@ -9,7 +9,8 @@ from support import pixels, randomise
 
 import kerasseg
 from kerasseg import graph
-from kerasseg.training.kernels import fast_kernels, folded_norms
+from kerasseg.training.fast_norms import folded_norms
+from kerasseg.training.kernels import fast_kernels
 from kerasseg.workflows.backend import precision_scope
 
 
@@ -26,7 +27,7 @@ def weights_after(scope, model, optimizer, images=3, steps=1):
 def network(kernel=3, strides=1, padding="same", frozen=0):
     images = keras.Input((12, 9, 3))
     x = layers.BatchNormalization(momentum=0.5)(layers.Conv2D(4, 1, name="encoder_conv")(images))
-    x = layers.DepthwiseConv2D(kernel, strides, padding, activation="tanh")(x)
+    x = layers.DepthwiseConv2D(kernel, strides, padding, 2, activation="tanh")(x)
     x = layers.BatchNormalization(momentum=0.5)(layers.GlobalAveragePooling2D(keepdims=True)(x))
     model = randomise(keras.Model(images, layers.Conv2D(1, 1)(x)))
     for layer in model.layers[1 : 1 + frozen]:
@@ -53,6 +54,18 @@ def assert_as_in_keras(build, optimizer, scope=fast_kernels, **options):
 )
 def test_a_step_ends_where_keras_own_layers_would(shape):
     assert_as_in_keras(partial(network, *shape), partial(keras.optimizers.SGD, 0.1))
+
+
+@pytest.mark.every_backend
+def test_a_backbone_of_any_size_and_a_layer_used_at_two_sizes():
+    def build():
+        free, twice = keras.Input((None, None, 3)), layers.DepthwiseConv2D(5, 2, "same")
+        backbone = keras.Model(free, layers.DepthwiseConv2D(5, 2, "same")(free))
+        images = keras.Input((12, 9, 3))
+        x = layers.GlobalAveragePooling2D(keepdims=True)(twice(twice(backbone(images))))
+        return randomise(keras.Model(images, x))
+
+    assert_as_in_keras(build, partial(keras.optimizers.SGD, 0.1))
 
 
 def test_a_lone_image_trains_as_it_would_alone():
