@@ -81,9 +81,9 @@ def settings() -> None:
     small = partial(_step, "EdgeUNet", (16, 176, 192))
     in_a_process(partial(small, "None"))
     in_a_process(partial(small, "Keras's own kernels", stock=True))
+    in_a_process(partial(small, "Those, under XLA", stock=True, xla=True))
     in_a_process(partial(small, "oneDNN off"), TF_ENABLE_ONEDNN_OPTS="0")
     in_a_process(partial(small, "One operator at a time"), TF_NUM_INTEROP_THREADS="1")
-    in_a_process(partial(small, "XLA", stock=True, xla=True))
 
 
 def in_a_process(call: Callable[[], None], **environment: str) -> None:

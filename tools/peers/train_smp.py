@@ -1,7 +1,7 @@
 """Train smp's U-Net/MobileNetV2 in a plain PyTorch loop, from ImageNet weights.
 
     train_smp.py DATA --minutes 21.6 --result RESULT.json   then scores the test split
-    train_smp.py DATA --steps 600 --size 192                prints each validation Dice
+    train_smp.py DATA --steps 1100 --size 160               prints each validation Dice
 
 It has EdgeUNet's split, augmentation, resizing and evaluator, and a cosine schedule.
 """
