@@ -113,7 +113,8 @@ def predict(
         say(f"Error: {failure}")
     dropped = f" and dropped {result.dropped} stale frames" if result.dropped else ""
     places = " and ".join(str(place) for place in (out, areas) if place)
-    print(f"Segmented {result.pictures}{dropped}." + (f" See {places}" if result.written else ""))
+    count = f"{result.pictures} picture{'s' * (result.pictures != 1)}"
+    print(f"Segmented {count}{dropped}." + (f" See {places}" if result.written else ""))
     if result.failures:
         raise typer.Exit(1)
 

@@ -177,12 +177,13 @@ def _print_export(result: "Export | OnnxFile", json: bool) -> None:
 
 def report(
     sources: Annotated[
-        list[Path], Argument(metavar="RUN...|MODEL...", help="Run folders, or model files.")
+        list[Path], Argument(metavar="RUN|MODEL", help="Run folders, or model files.")
     ],
     data: Annotated[Path | None, Option(help="The folder to score model files on.")] = None,
     out: Annotated[Path | None, Option(help="A comparison's folder. Default: comparison.")] = None,
     benchmark: Annotated[
-        list[Path] | None, Option(help="The output of `benchmark --json` on another device.")
+        list[Path] | None,
+        Option(metavar="JSON", help="The output of `benchmark --json` on another device."),
     ] = None,
     input_range: options.InputRange = None,
     images: Images = None,

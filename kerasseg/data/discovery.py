@@ -183,6 +183,7 @@ def _why_none(root: Path, folders: Sequence[Folder]) -> str:
         for x in folders[:4]
     ]
     return (
-        f"No pairs in {root}: {'; '.join(held)}. Give each mask its image's name, and say which "
-        "is which with --images and --masks."
+        f"No pairs in {root}: {'; '.join(held)}. Name the folder that holds both the images and "
+        "their masks. Give each mask its image's name, and say which is which with --images and "
+        "--masks."
     )

@@ -69,6 +69,10 @@ def EdgeUNet(
         raise SettingError(f"output_stride must be 2, 4 or 8. Received: {output_stride!r}")
     if not 0 <= drop_path < 1:
         raise SettingError(f"drop_path must be from 0 to below 1. Received: {drop_path!r}")
+    if frozen_stride not in (0, 2, 4, 8, 16, 32):
+        raise SettingError(
+            f"frozen_stride must be 0, 2, 4, 8, 16 or 32. Received: {frozen_stride!r}"
+        )
     preset = SIZES[size]
     encoder = encoder or preset.encoder
     images = image_input(input_shape or preset.input_shape, multiple=16)

@@ -36,6 +36,7 @@ def folded_norms(flat: keras.Model, only_frozen: bool = False) -> graph.Calls:
             and type(conv) in CONVOLUTIONS
             and conv.data_format == "channels_last"
             and conv.activation is keras.activations.linear
+            and not node.arguments.kwargs.get("training")
             and before in nodes
             and reads[before] == 1
             and not (only_frozen and (norm.trainable or conv.trainable))

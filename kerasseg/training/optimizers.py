@@ -28,7 +28,8 @@ def fused_adam(model: keras.Model) -> Iterator[None]:
     """Inside the block, Adam and AdamW update through TensorFlow's one kernel for the job.
 
     Keras spells out each weight's update and works out the schedule again for each decay. On a
-    small network that is most of the graph, and so most of the wait for the first step.
+    small network that is most of the graph, and so most of the wait for the first step. A sparse
+    gradient is made dense, as it is on the other backends.
     """
     fits = (
         keras.backend.backend() == "tensorflow"

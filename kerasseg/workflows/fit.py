@@ -162,11 +162,14 @@ def _run(
             run.write_export(asdict(export_files(run.model, vars(split), run.path, quantization)))
         if stop_after == "report":
             report_run(run, split.test)
-    except (KeyboardInterrupt, OSError):
+    except (KeyboardInterrupt, OSError) as error:
         if run.has_begun():
             folder = shlex.quote(str(run.path.parent if request.fold else run.path))
             devices = ", with the same device options" * (request.cluster != Cluster())
-            say(f"Stopped. To go on{devices}, run: kerasseg fit {folder} --resume")
+            until = f" --stop-after {stop_after}" * (stop_after != "report")
+            say(f"Stopped. To go on{devices}, run: kerasseg fit {folder} --resume{until}")
+        elif isinstance(error, KeyboardInterrupt):
+            say("Stopped before training began.")
         raise
 
 

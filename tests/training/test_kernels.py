@@ -115,7 +115,7 @@ def test_a_norm_is_folded_only_where_nothing_else_sees_its_input():
     x = norm(layers.DepthwiseConv2D(3, 2, depth_multiplier=2, use_bias=False, name="wide")(x))
     x = norm(layers.Conv2D(4, 1, groups=2, name="grouped")(x))
     x = norm(twice(norm(twice(norm(layers.Conv2D(4, 1, activation="tanh")(x))))))
-    forked = layers.Conv2D(4, 1)(x)
+    forked = layers.Conv2D(4, 1)(layers.BatchNormalization()(layers.Conv2D(4, 1)(x), training=True))
     model = randomise(keras.Model(images, norm(forked) + forked))
     calls, expected = folded_norms(model), model(pixels(2, 12, 9) / 255)
     assert {x.name for x in calls if hasattr(x, "kernel")} == {"dilated", "wide", "grouped"}

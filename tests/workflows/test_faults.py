@@ -19,6 +19,7 @@ def test_a_run_killed_at_random_ends_as_an_unbroken_one(lesions, tmp_path):
 
 def test_a_running_folder_is_locked_and_sigterm_says_how_to_go_on(lesions, tmp_path):
     start = [COMMAND, "fit", TINY_RECIPE, "--data", lesions, "--out", tmp_path, "--set=epochs=9999"]
+    start += ["--stop-after=train"]
     with subprocess.Popen(start, stderr=subprocess.PIPE, text=True) as process:
         try:
             next(line for line in process.stderr if line.startswith("Epoch 2/"))
@@ -28,7 +29,7 @@ def test_a_running_folder_is_locked_and_sigterm_says_how_to_go_on(lesions, tmp_p
         finally:
             process.send_signal(signal.SIGTERM)
         rest = process.stderr.read()
-    assert f"kerasseg fit {tmp_path} --resume" in rest
+    assert f"kerasseg fit {tmp_path} --resume --stop-after train" in rest
     assert "Traceback" not in rest
     assert process.returncode == 130
     assert (tmp_path / "checkpoint.npz").exists()
