@@ -11,7 +11,7 @@ from kerasseg import layers, models
 
 BUILDERS = {
     **{name: getattr(models, name) for name in models.__all__},
-    "EdgeUNet": partial(models.EdgeUNet, encoder_weights=None),
+    "EdgeUNet": partial(models.EdgeUNet, encoder_weights=None, drop_path=0),
     "UNet_of_bise_unet": partial(models.UNet, paper="bise_unet"),
 }
 
