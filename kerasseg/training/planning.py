@@ -21,7 +21,6 @@ _IMAGES_STUDIED, _MAP = 48, (32, 32)
 _PASSES, _FEWEST_STEPS, _MOST_STEPS = 100, 1500, 20_000
 _VALIDATION_PIXELS, _VALIDATION_IMAGES = 12_000_000, 300
 # Only fine detail repays training the encoder's first layers, which take 2/5 of a step.
-_LARGE_OBJECTS = {"frozen_stride": 4, "learning_rate": 6e-3, "encoder_learning_rate": 1.5e-3}
 _FINE_OBJECTS = {"frozen_stride": 0, "learning_rate": 3e-3, "encoder_learning_rate": 1e-3}
 # Objects keep a side if, in nearly all images, mirroring cuts their overlap with the others.
 _MIRRORED_OVERLAP, _NEARLY_ALL, _FEWEST_COMPARED = 0.8, 0.85, 8
@@ -65,7 +64,7 @@ def plan(train: Dataset) -> Plan:
         **{"height": size[0], "width": size[1], "output_stride": stride, "tiles": bool(tiles)},
         **{"steps": int(round(steps, -2)), "batch_size": batch_size},
         **{"upright": upright, "colour": colour, "validation_images": max(4, most)},
-        **(_LARGE_OBJECTS if stride == 8 else _FINE_OBJECTS),
+        **(_FINE_OBJECTS if stride < 8 else {}),
     }
     return Plan(arguments, [reason, *["The objects keep a side, so nothing is flipped."] * upright])
 
